@@ -1,0 +1,29 @@
+// Bundles each entry with shared chunks: Node imports a few files far faster than a hundred.
+import { existsSync } from "node:fs";
+import { chmod, readFile, rm } from "node:fs/promises";
+import { build } from "esbuild";
+
+const manifest = JSON.parse(await readFile("package.json", "utf8"));
+const outputs = [...Object.values(manifest.exports), ...Object.values(manifest.imports), manifest.bin]
+  .flatMap((targets) => Object.values(targets))
+  .filter((path) => path.endsWith(".js"));
+
+await rm("dist", { recursive: true, force: true });
+await build({
+  entryPoints: [...new Set(outputs)]
+    .map((path) => path.replace("dist/", "src/").replace(/\.js$/, ".ts"))
+    .filter(existsSync),
+  outbase: "src",
+  outdir: "dist",
+  chunkNames: "chunks/[name]-[hash]",
+  bundle: true,
+  splitting: true,
+  format: "esm",
+  platform: "node",
+  target: "node20",
+  packages: "external",
+  external: Object.keys(manifest.imports),
+  tsconfigRaw: { compilerOptions: { verbatimModuleSyntax: true } },
+  logLevel: "warning",
+});
+if (existsSync(manifest.bin.millrace)) await chmod(manifest.bin.millrace, 0o755);

@@ -1,0 +1,68 @@
+// How a value is written in `Mcp-Name` and `Mcp-Param-*` (Streamable HTTP, "Value Encoding").
+import { ErrorCode, McpError, quote } from "./errors.js";
+import type { JsonObject } from "./json.js";
+
+const PREFIX = "=?base64?";
+const SUFFIX = "?=";
+const PRINTABLE = /^[\x20-\x7e]*$/;
+const ALLOWED = /^[\t\x20-\x7e]*$/;
+const BASE64 = /^[A-Za-z0-9+/]*={0,2}$/;
+const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
+
+function isWrapped(text: string): boolean {
+  return text.startsWith(PREFIX) && text.endsWith(SUFFIX);
+}
+
+export function encodeHeaderValue(text: string): string {
+  if (PRINTABLE.test(text) && text === text.trim() && !isWrapped(text)) return text;
+  const bytes = Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte));
+  return PREFIX + btoa(bytes.join("")) + SUFFIX;
+}
+
+/** Throws -32020 for characters that a header may not hold and for broken Base64. */
+export function decodeHeaderValue(name: string, value: string): string {
+  if (!ALLOWED.test(value)) throw headerMismatch(`${name} holds characters that must be sent as ${PREFIX}…${SUFFIX}`);
+  if (!isWrapped(value)) return value;
+  const encoded = value.slice(PREFIX.length, -SUFFIX.length);
+  // `atob` forgives spaces and missing padding, which a stricter intermediary would read otherwise.
+  if (value.length < PREFIX.length + SUFFIX.length || encoded.length % 4 !== 0 || !BASE64.test(encoded)) {
+    throw headerMismatch(`${name} holds broken Base64`);
+  }
+  try {
+    return utf8.decode(Uint8Array.from(atob(encoded), (char) => char.charCodeAt(0)));
+  } catch {
+    throw headerMismatch(`${name} is not the Base64 of UTF-8 text`);
+  }
+}
+
+export function headerMismatch(problem: string): McpError {
+  return new McpError(ErrorCode.HeaderMismatch, `Header mismatch: ${problem}`);
+}
+
+export function differsFromBody(name: string, header: string | undefined, body: unknown): McpError {
+  if (header === undefined) return headerMismatch(`${name} is missing; the body says ${quote(body)}`);
+  return headerMismatch(
+    `${name} is ${quote(header)}, but the body ${body == null ? "has no value" : `says ${quote(body)}`}`,
+  );
+}
+
+/** The parameter that each method mirrors into `Mcp-Name`. The tasks extension routes by it too. */
+const NAME_FIELDS = new Map([
+  ["tools/call", "name"],
+  ["prompts/get", "name"],
+  ["resources/read", "uri"],
+  ["tasks/get", "taskId"],
+  ["tasks/update", "taskId"],
+  ["tasks/cancel", "taskId"],
+]);
+
+/** What a request's `Mcp-Name` stands for, if its method has one and its body gives it. */
+export function nameOf(method: string, params: JsonObject): string | undefined {
+  const field = NAME_FIELDS.get(method);
+  const name = field && params[field];
+  return typeof name === "string" ? name : undefined;
+}
+
+export function hasName(method: string): boolean {
+  return NAME_FIELDS.has(method);
+}

@@ -1,0 +1,51 @@
+// What every side knows about questions.
+import { ErrorCode, McpError } from "./errors.js";
+import { isObject, type JsonObject } from "./json.js";
+import type { ClientCapabilities, InputRequest, InputRequiredResult, Result } from "./types.js";
+
+/** The only methods that may answer with questions. */
+export const ASKING_METHODS: ReadonlySet<string> = new Set(["tools/call", "prompts/get", "resources/read"]);
+
+export function isInputRequired(result: Result): result is InputRequiredResult {
+  return result.resultType === "input_required";
+}
+
+/** The capabilities that a caller must have declared to be asked this. */
+export function capabilitiesFor({ method, params }: InputRequest): ClientCapabilities {
+  if (method === "roots/list") return { roots: {} };
+  if (method === "sampling/createMessage")
+    return { sampling: params?.tools || params?.toolChoice ? { tools: {} } : {} };
+  return { elicitation: params?.mode === "url" ? { url: {} } : { form: {} } };
+}
+
+export function hasCapabilities(declared: ClientCapabilities, needed: ClientCapabilities): boolean {
+  // An `elicitation` that names no mode means forms.
+  const { elicitation } = declared;
+  const impliesForm = isObject(elicitation) && !elicitation.url;
+  return covers(impliesForm ? { ...declared, elicitation: { form: {}, ...elicitation } } : declared, needed);
+}
+
+function covers(declared: unknown, needed: unknown): boolean {
+  if (!isObject(needed)) return declared !== undefined;
+  return isObject(declared) && Object.entries(needed).every(([key, value]) => covers(declared[key], value));
+}
+
+/** Throws -32021 unless the caller declared what is needed. */
+export function requireCapabilities(declared: ClientCapabilities, needed: ClientCapabilities): void {
+  if (hasCapabilities(declared, needed)) return;
+  const message = `The call needs a client capability that was not declared: ${JSON.stringify(needed)}`;
+  throw new McpError(ErrorCode.MissingClientCapability, message, { data: { requiredCapabilities: needed } });
+}
+
+/** The parameters that retry a call with the answers to its last result, and nothing of earlier rounds. */
+export function retryParams(params: JsonObject, result: InputRequiredResult, answers?: JsonObject): JsonObject {
+  const { inputResponses: _answers, requestState: _state, ...retry } = params;
+  if (answers) retry.inputResponses = answers;
+  if (result.requestState !== undefined) retry.requestState = result.requestState;
+  return retry;
+}
+
+export function tooManyRounds(maxInputRounds: number): McpError {
+  const message = `The call asked for input more than ${maxInputRounds} times (option maxInputRounds)`;
+  return new McpError(ErrorCode.LimitExceeded, message);
+}

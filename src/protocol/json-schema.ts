@@ -1,0 +1,34 @@
+import { type SchemaDraft, Validator } from "@cfworker/json-schema";
+import { quote } from "./errors.js";
+import type { JsonObject } from "./json.js";
+
+const DIALECTS = new Map<string, SchemaDraft>([
+  ["json-schema.org/draft/2020-12/schema", "2020-12"],
+  ["json-schema.org/draft/2019-09/schema", "2019-09"],
+  ["json-schema.org/draft-07/schema", "7"],
+  ["json-schema.org/draft-06/schema", "7"],
+  ["json-schema.org/draft-04/schema", "4"],
+]);
+
+/** Returns what is wrong with a value, or nothing. */
+export type JsonSchemaCheck = (value: unknown) => string | undefined;
+
+/**
+ * Compiles a schema of 2020-12, or of the dialect that it names. Throws for a dialect that we do not know.
+ * A `$ref` is never fetched: the check throws when it meets one that the schema itself does not hold.
+ */
+export function compileJsonSchema(schema: JsonObject): JsonSchemaCheck {
+  const named = schema.$schema;
+  const draft = named === undefined ? "2020-12" : DIALECTS.get(String(named).replace(/^https?:\/\/|#$/g, ""));
+  if (!draft) throw new TypeError(`The JSON Schema dialect ${quote(named)} is not supported`);
+  // The validator writes on the schema that it is given.
+  const validator = new Validator(JSON.parse(JSON.stringify(schema)), draft, true);
+  return (value) => {
+    const { errors } = validator.validate(value);
+    // Errors run from the outermost keyword inwards; the innermost says most.
+    const cause = errors.findLast(({ keyword }) => keyword !== "false") ?? errors[0];
+    if (!cause) return undefined;
+    const path = cause.instanceLocation.slice(2).replaceAll("/", ".");
+    return path ? `${path}: ${cause.error}` : cause.error;
+  };
+}

@@ -1,0 +1,70 @@
+// The vocabulary of `subscriptions/listen`.
+import { invalidParams } from "./errors.js";
+import { isObject, type JsonObject, stringify } from "./json.js";
+import type { ListenFilter, Notification, Result, ServerCapabilities } from "./types.js";
+import { Meta } from "./versions.js";
+
+export const LISTEN = "subscriptions/listen";
+export const ACKNOWLEDGED = "notifications/subscriptions/acknowledged";
+export const RESOURCE_UPDATED = "notifications/resources/updated";
+
+/** Each list that can change: its capability, its filter field and its notification. */
+export const LISTS = [
+  { name: "tools", field: "toolsListChanged", method: "notifications/tools/list_changed" },
+  { name: "prompts", field: "promptsListChanged", method: "notifications/prompts/list_changed" },
+  { name: "resources", field: "resourcesListChanged", method: "notifications/resources/list_changed" },
+] as const;
+
+/** The part of a listen request's filter that a server with these capabilities honours. */
+export function honouredFilter(params: JsonObject, capabilities: ServerCapabilities): ListenFilter {
+  const wanted = params.notifications;
+  if (!isObject(wanted)) throw invalidParams('"notifications" must be an object that says what to listen for');
+  const uris = wanted.resourceSubscriptions ?? [];
+  if (!Array.isArray(uris) || uris.some((uri) => typeof uri !== "string")) {
+    throw invalidParams('"resourceSubscriptions" must be an array of URIs');
+  }
+  const filter: ListenFilter = {};
+  for (const { name, field } of LISTS)
+    if (wanted[field] === true && capabilities[name]?.listChanged) filter[field] = true;
+  if (uris.length > 0 && capabilities.resources?.subscribe) filter.resourceSubscriptions = [...new Set(uris)];
+  return filter;
+}
+
+export function acknowledgement(filter: ListenFilter): Notification {
+  return { method: ACKNOWLEDGED, params: { notifications: filter } };
+}
+
+/** One key for each thing that can change: the notification's method, and its URI if it has one. */
+export function topicOf({ method, params }: Notification): string {
+  return method === RESOURCE_UPDATED ? `${method} ${params?.uri}` : method;
+}
+
+/** Every notification that a filter lets through. After a gap, sending them all makes a listener refresh. */
+export function changesFor(filter: ListenFilter): Notification[] {
+  const lists = LISTS.filter(({ field }) => filter[field]).map(({ method }) => ({ method }));
+  const updates = (filter.resourceSubscriptions ?? []).map((uri) => ({ method: RESOURCE_UPDATED, params: { uri } }));
+  return [...lists, ...updates];
+}
+
+const untagged = new WeakMap<Notification, string>();
+
+/**
+ * A listen stream's notification as JSON, tagged with the id of the listen request.
+ * All but the id is written once, however many listeners get the same object.
+ */
+export function subscriptionText(message: Notification, idText: string): string {
+  let head = untagged.get(message);
+  if (head === undefined) {
+    const { _meta, ...params } = message.params ?? {};
+    const { [Meta.subscriptionId]: _upstreamId, ...meta } = isObject(_meta) ? _meta : {};
+    const tagged = { ...params, _meta: { ...meta, [Meta.subscriptionId]: 0 } };
+    head = stringify({ jsonrpc: "2.0", method: message.method, params: tagged }).slice(0, -"0}}}".length);
+    untagged.set(message, head);
+  }
+  return `${head}${idText}}}}`;
+}
+
+/** The result that ends a listen stream gracefully. */
+export function subscriptionResult(result: Result, id: unknown): Result {
+  return { resultType: "complete", ...result, _meta: { ...result._meta, [Meta.subscriptionId]: id } };
+}

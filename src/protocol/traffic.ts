@@ -1,0 +1,22 @@
+/** One thing seen on a wire. Headers are raw: whoever shows them hides the secrets. */
+export type TrafficEvent = {
+  /** The same for every event of one HTTP exchange or one stdio channel, and unique in the process. */
+  readonly channel: number;
+  /** Whether a caller is talking to us, or we to a server. */
+  readonly side: "caller" | "upstream";
+} & (
+  | { readonly kind: "request"; method: string; url: string; headers: Record<string, string>; body?: string }
+  | { readonly kind: "response"; status: number; headers: Record<string, string> }
+  /** A piece of a response body. */
+  | { readonly kind: "data"; text: string }
+  | { readonly kind: "line"; direction: "sent" | "received"; text: string }
+  | { readonly kind: "end"; error?: string }
+);
+
+export type TrafficListener = (event: TrafficEvent) => void;
+
+let lastChannel = 0;
+
+export function nextChannel(): number {
+  return ++lastChannel;
+}

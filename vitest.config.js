@@ -1,0 +1,15 @@
+import { fileURLToPath } from "node:url";
+import { defineConfig } from "vitest/config";
+
+const source = (path) => fileURLToPath(new URL(`src/${path}`, import.meta.url));
+
+export default defineConfig({
+  resolve: {
+    alias: [
+      { find: /^mcp-millrace\/(\w+)$/, replacement: source("$1.ts") },
+      { find: "#sender", replacement: source("node/undici-sender.ts") },
+      { find: "#sign-in-host", replacement: source("node/sign-in-host.ts") },
+    ],
+  },
+  test: { include: ["test/**/*.test.ts"], testTimeout: 30_000, hookTimeout: 60_000, maxWorkers: 3 },
+});
