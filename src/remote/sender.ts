@@ -1,5 +1,6 @@
 // The seam between MCP and HTTP on the way out: plain records, with undici and fetch as siblings behind it.
 import type { Cancellation } from "../protocol/cancellation.js";
+import { ErrorCode, McpError, messageOf } from "../protocol/errors.js";
 
 export interface HttpRequest {
   readonly url: URL;
@@ -17,9 +18,11 @@ export interface HttpResponse {
   readonly headers: Readonly<Record<string, string | undefined>>;
   /**
    * Feeds the body, without its content encoding, to `onChunk`, and pauses while a promise that it returned is pending.
-   * If `onChunk` throws, the exchange is closed and `read` rejects with that error. Call this or `discard`, once.
+   * If `onChunk` throws, the exchange is closed and `read` rejects with that error. A broken connection
+   * rejects with `OutcomeUnknown`. Call this at most once, and `discard` if you do not.
    */
   read(onChunk: (chunk: Uint8Array) => Promise<void> | void): Promise<void>;
+  /** Closes the exchange unless it is over. A `read` in progress resolves. */
   discard(): void;
 }
 
@@ -36,7 +39,7 @@ export interface Sender {
 }
 
 export interface SenderOptions {
-  /** A private certificate authority and a client certificate, as PEM. Node only. */
+  /** A private certificate authority, trusted beside the usual ones, and a client certificate, as PEM. Node only. */
   tls?: { ca?: string | string[]; cert?: string; key?: string; passphrase?: string };
   /** Sends through this function in place of the runtime's own way. */
   fetch?: typeof fetch;
@@ -54,6 +57,21 @@ export interface CredentialsContext {
   readonly url: URL;
   /** For the authorization server: the same proxy and TLS settings, but no headers, cookies or redirects. */
   readonly sendPlain: Send;
-  /** Runs work that waits for a person, during which this request's timeout stands still. */
+  /** Runs work that waits for a person, during which the timeouts of calls to this server stand still. */
   waitForPerson<T>(request: HttpRequest, work: () => Promise<T>): Promise<T>;
+}
+
+/** A request that provably never left. Messages name the origin only, since a path or a query may hold a secret. */
+export function unreachable(url: URL, cause: unknown): McpError {
+  return new McpError(ErrorCode.Unavailable, `Could not reach ${url.origin}: ${reasonOf(cause)}`, { cause });
+}
+
+export function connectionBroke(url: URL, cause: unknown): McpError {
+  const message = `The connection to ${url.origin} broke (${reasonOf(cause)}), so the outcome of the call is unknown`;
+  return new McpError(ErrorCode.OutcomeUnknown, message, { cause });
+}
+
+/** A name with several addresses fails with an `AggregateError` that has no message of its own. */
+function reasonOf(cause: unknown): string {
+  return messageOf(cause instanceof AggregateError ? cause.errors[0] : cause).trim();
 }

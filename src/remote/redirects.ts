@@ -1,0 +1,31 @@
+import { ErrorCode, McpError, quote } from "../protocol/errors.js";
+import type { HttpRequest, HttpResponse, Send } from "./sender.js";
+
+const MAX_REDIRECTS = 5;
+const REDIRECTS = new Set([301, 302, 303, 307, 308]);
+
+/** Follows redirects that keep the origin, the method and the body. Any other is an error, so no credential leaves. */
+export function withRedirects(next: Send): Send {
+  return async (first) => {
+    let request = first;
+    for (let followed = 0; ; followed++) {
+      const response = await next(request);
+      if (!REDIRECTS.has(response.status)) return response;
+      response.discard();
+      request = { ...request, url: targetOf(request, response, followed) };
+    }
+  };
+}
+
+function targetOf({ url, method }: HttpRequest, { status, headers }: HttpResponse, followed: number): URL {
+  const refusal = (problem: string) =>
+    new McpError(ErrorCode.BadReply, `${url.origin} redirects (HTTP ${status}) ${problem}`, { status, fromPeer: true });
+  const { location } = headers;
+  if (location === undefined || !URL.canParse(location, url)) throw refusal("without saying where to");
+  const target = new URL(location, url);
+  const shown = quote(target.origin + target.pathname);
+  if (target.origin !== url.origin) throw refusal(`to another origin; if you trust it, use the URL ${shown}`);
+  if (status < 307 && method !== "GET") throw refusal(`in a way that drops the request's body; try the URL ${shown}`);
+  if (followed === MAX_REDIRECTS) throw refusal(`more than ${MAX_REDIRECTS} times`);
+  return target;
+}
