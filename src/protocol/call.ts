@@ -1,6 +1,6 @@
 import { Cancellation, following } from "./cancellation.js";
 import type { JsonObject } from "./json.js";
-import type { Call, ParamHeaders, Principal } from "./service.js";
+import type { Call, Host, ParamHeaders, Principal } from "./service.js";
 import type { ClientCapabilities } from "./types.js";
 import { Meta, MILLRACE, MODERN_VERSION } from "./versions.js";
 
@@ -19,6 +19,7 @@ class LazyCall implements Call {
   readonly params: JsonObject;
   readonly principal: Principal | undefined;
   readonly caller: string | undefined;
+  readonly host: Host | undefined;
   readonly paramHeaders: ParamHeaders | undefined;
   readonly notify: Call["notify"];
   declare readonly signal: AbortSignal;
@@ -29,6 +30,7 @@ class LazyCall implements Call {
     this.params = fields.params;
     this.principal = fields.principal;
     this.caller = fields.caller;
+    this.host = fields.host;
     this.paramHeaders = fields.paramHeaders;
     this.notify = fields.notify;
     this.#cancellation = cancellation;
@@ -49,9 +51,9 @@ export const cancellationOf: (call: Call) => Cancellation = LazyCall.cancellatio
 
 /** The same call with some fields changed, for the next service in line. */
 export function deriveCall(call: Call, changes: Partial<CallFields>, cancellation = cancellationOf(call)): Call {
-  const { method, params, principal, caller, paramHeaders } = call;
+  const { method, params, principal, caller, host, paramHeaders } = call;
   const notify: Call["notify"] = (message) => call.notify(message);
-  return new LazyCall({ method, params, principal, caller, paramHeaders, notify, ...changes }, cancellation);
+  return new LazyCall({ method, params, principal, caller, host, paramHeaders, notify, ...changes }, cancellation);
 }
 
 /** A call that Millrace makes for its own ends, such as a tool list to check headers against. */

@@ -15,6 +15,7 @@ export const DEFAULT_LIMITS = {
   maxParkedCalls: 1000,
   maxChildren: 16,
   childIdleMs: 10 * MINUTE,
+  startTimeoutMs: 2 * MINUTE,
   timeoutMs: MINUTE,
   totalTimeoutMs: 60 * MINUTE,
   idleSocketMs: 75_000,

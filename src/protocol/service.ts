@@ -1,6 +1,6 @@
 import type { JsonObject } from "./json.js";
 import type { Shared } from "./shared.js";
-import type { Awaitable, Notification, Result } from "./types.js";
+import type { Awaitable, Notification, Result, Root } from "./types.js";
 
 /** Anything that can answer a request. It always speaks revision 2026-07-28; the edges translate. */
 export interface Service {
@@ -33,12 +33,20 @@ export interface Call {
   readonly principal?: Principal;
   /** An opaque key for a legacy session or a stdio host. */
   readonly caller?: string;
+  /** Present when the caller is this process's own user, never for one on the network. It comes with a `caller`. */
+  readonly host?: Host;
   /** Present only for a modern HTTP request. Whoever has the tool's schema checks them. */
   readonly paramHeaders?: ParamHeaders;
   /** Made on first read. */
   readonly signal: AbortSignal;
   /** Sends progress, a log message or a change. Returns a promise, which never rejects, while the reader is slow. */
   notify(message: Notification): Promise<void> | void;
+}
+
+/** A client in this process, or the program on our stdin. Legacy servers are told its own capabilities and roots. */
+export interface Host {
+  /** Gives the roots outside any call, which is when legacy servers ask for them. */
+  listRoots?(): Awaitable<readonly Root[]>;
 }
 
 /** The `Mcp-Param-*` headers as received, by lower-case full name. */

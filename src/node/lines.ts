@@ -1,0 +1,113 @@
+// Newline-delimited messages over byte streams: the framing of stdio, on both of its sides.
+import type { Readable, Writable } from "node:stream";
+
+const LF = 0x0a;
+const CR = 0x0d;
+/** How much of each end of an overlong line is kept: enough to hold a message's id. */
+const EDGE_BYTES = 256;
+
+export interface LineReader {
+  readonly maxBytes: number;
+  /** Gets each line that is not empty, whole and without its line end. A last line needs no line end. */
+  onLine(line: Buffer): void;
+  /** Gets the two ends of a line longer than `maxBytes`, once it is over. The lines after it are read as usual. */
+  onOverflow(head: string, tail: string): void;
+}
+
+/** Splits a stream into lines, in linear time and holding no more than `maxBytes`. */
+export function readLines(stream: Readable, { maxBytes, onLine, onOverflow }: LineReader): void {
+  let pieces: Buffer[] = [];
+  let size = 0;
+  /** Set while an overlong line is being skipped, when `pieces` holds only its latest bytes. */
+  let head: string | undefined;
+
+  function append(piece: Buffer): void {
+    pieces.push(piece);
+    size += piece.length;
+    if (size <= maxBytes) return;
+    head ??= Buffer.concat(pieces, Math.min(size, EDGE_BYTES)).toString();
+    pieces = [Buffer.concat(pieces).subarray(-EDGE_BYTES)];
+  }
+
+  function finish(): void {
+    const line = pieces.length === 1 ? (pieces[0] as Buffer) : Buffer.concat(pieces);
+    const overlong = head;
+    pieces = [];
+    size = 0;
+    head = undefined;
+    const length = line.at(-1) === CR ? line.length - 1 : line.length;
+    if (overlong !== undefined) onOverflow(overlong, line.toString());
+    else if (length > 0) onLine(length === line.length ? line : line.subarray(0, length));
+  }
+
+  stream.on("data", (chunk: Buffer) => {
+    let start = 0;
+    for (let end = chunk.indexOf(LF); end !== -1; end = chunk.indexOf(LF, start)) {
+      append(chunk.subarray(start, end));
+      finish();
+      start = end + 1;
+    }
+    if (start < chunk.length) append(chunk.subarray(start));
+  });
+  stream.on("end", finish);
+}
+
+/** Writes lines, those of one tick together. Whoever owns the stream listens for its errors. */
+export class LineWriter {
+  readonly #stream: Writable;
+  readonly #maxQueuedBytes: number;
+  #batch = "";
+  #room: PromiseWithRelease | undefined;
+
+  constructor(stream: Writable, maxQueuedBytes: number) {
+    this.#stream = stream;
+    this.#maxQueuedBytes = maxQueuedBytes;
+    stream.on("close", this.#checkRoom);
+  }
+
+  /** What the reader has yet to take. Text that is still in this process counts by its length. */
+  get queuedBytes(): number {
+    return this.#batch.length + this.#stream.writableLength;
+  }
+
+  /** While more than `maxQueuedBytes` wait: a promise, which never rejects, for when there is room again. */
+  get full(): Promise<void> | undefined {
+    return this.#room?.promise;
+  }
+
+  /** Always takes the line, and returns `full`. A line for a closed stream is dropped. */
+  write(line: string): Promise<void> | undefined {
+    if (!this.#stream.writable) return undefined;
+    if (this.#batch === "") process.nextTick(this.flush);
+    this.#batch += `${line}\n`;
+    if (this.queuedBytes > this.#maxQueuedBytes) this.#room ??= promiseWithRelease();
+    return this.full;
+  }
+
+  /** Hands this tick's lines to the stream now, as before ending it. */
+  readonly flush = (): void => {
+    const batch = this.#batch;
+    this.#batch = "";
+    if (batch !== "" && this.#stream.writable) this.#stream.write(batch, this.#checkRoom);
+    else this.#checkRoom();
+  };
+
+  readonly #checkRoom = (): void => {
+    if (!this.#room || (this.#stream.writable && this.queuedBytes > this.#maxQueuedBytes)) return;
+    this.#room.release();
+    this.#room = undefined;
+  };
+}
+
+interface PromiseWithRelease {
+  promise: Promise<void>;
+  release(): void;
+}
+
+function promiseWithRelease(): PromiseWithRelease {
+  let release = () => {};
+  const promise = new Promise<void>((resolve) => {
+    release = resolve;
+  });
+  return { promise, release };
+}
