@@ -1,0 +1,51 @@
+// How an OAuth client proves who it is, in the forms that it posts to an authorization server.
+import * as oauth from "oauth4webapi";
+import type { Http, Reply } from "./http.js";
+
+/** A client as one authorization server knows it, under the names of RFC 7591. */
+export interface OAuthClient {
+  client_id: string;
+  client_secret?: string;
+  token_endpoint_auth_method?: string;
+}
+
+/** A client at its authorization server. */
+export interface Party {
+  readonly http: Http;
+  readonly server: oauth.AuthorizationServer;
+  readonly client: OAuthClient;
+  /** For `private_key_jwt`. */
+  readonly privateKey?: oauth.PrivateKey;
+}
+
+export type Form = Record<string, string | undefined>;
+
+export async function postForm(party: Party, url: unknown, form: Form, extraHeaders = {}): Promise<Reply> {
+  const body = new URLSearchParams();
+  for (const [name, value] of Object.entries(form)) if (value) body.set(name, value);
+  const headers = new Headers({ "content-type": "application/x-www-form-urlencoded", ...extraHeaders });
+  await authenticationOf(party)(party.server, { client_id: party.client.client_id }, body, headers);
+  return party.http.post(url, Object.fromEntries(headers), body.toString());
+}
+
+function authenticationOf({ server, client, privateKey }: Party): oauth.ClientAuth {
+  if (privateKey) return oauth.PrivateKeyJwt(privateKey);
+  const secret = client.client_secret;
+  const method = client.token_endpoint_auth_method ?? secretMethodOf(server);
+  if (!secret || method === "none") return oauth.None();
+  if (method === "client_secret_post") return oauth.ClientSecretPost(secret);
+  // The library's Basic also escapes "-", "_" and ".", which the many servers that never decode then refuse.
+  const pair = `${encodeURIComponent(client.client_id)}:${encodeURIComponent(secret)}`;
+  return (_server, _client, _body, headers) => headers.set("authorization", `Basic ${btoa(pair)}`);
+}
+
+/** How this server takes a secret. RFC 8414 makes Basic the default. */
+export function secretMethodOf({ token_endpoint_auth_methods_supported: methods }: oauth.AuthorizationServer): string {
+  const known = ["client_secret_basic", "client_secret_post", "none"];
+  return known.find((method) => lists(methods, method)) ?? "client_secret_basic";
+}
+
+/** Whether a metadata member, which a server may have filled with anything, is a list that holds the value. */
+export function lists(member: unknown, value: string): boolean {
+  return Array.isArray(member) && member.includes(value);
+}

@@ -1,0 +1,102 @@
+// Small JSON exchanges with authorization servers, bounded in time and size.
+import { Cancellation } from "../protocol/cancellation.js";
+import { ErrorCode, McpError, messageOf, quote } from "../protocol/errors.js";
+import { isObject, type JsonObject } from "../protocol/json.js";
+import { MILLRACE } from "../protocol/versions.js";
+import type { HttpResponse, Send } from "../remote/sender.js";
+import { withoutQuery } from "./addresses.js";
+
+const MAX_REPLY_BYTES = 1024 * 1024;
+const MAX_REDIRECTS = 3;
+const HEADERS = { accept: "application/json", "user-agent": `${MILLRACE.name}/${MILLRACE.version}` };
+
+export interface Reply {
+  readonly status: number;
+  readonly headers: HttpResponse["headers"];
+  /** The body, if it is a JSON object. */
+  readonly json?: JsonObject;
+}
+
+/** Gives the URL if it may be visited, and throws if not. */
+export type UrlCheck = (url: unknown) => URL | Promise<URL>;
+
+export interface Http {
+  readonly check: UrlCheck;
+  /** Follows redirects, checking each. */
+  get(url: unknown): Promise<Reply>;
+  /** Never follows a redirect, since the body holds secrets. */
+  post(url: unknown, headers: Record<string, string>, body: string): Promise<Reply>;
+}
+
+export function createHttp(send: Send, check: UrlCheck, timeoutMs: number): Http {
+  async function exchange(url: URL, headers?: Record<string, string>, body?: string): Promise<Reply> {
+    const cancellation = new Cancellation();
+    const timer = setTimeout(() => cancellation.abort(new Error(`no answer in ${timeoutMs / 1000} s`)), timeoutMs);
+    try {
+      const method = body === undefined ? "GET" : "POST";
+      const response = await send({ url, method, headers: { ...HEADERS, ...headers }, body, cancellation });
+      return { status: response.status, headers: response.headers, json: await readJson(response) };
+    } catch (error) {
+      throw outage(`The request to ${quote(withoutQuery(url))} failed: ${messageOf(error)}`);
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  return {
+    check,
+    async get(first) {
+      let url = await check(first);
+      for (let redirects = 0; ; redirects++) {
+        const reply = await exchange(url);
+        const location = reply.status >= 300 && reply.status < 400 ? reply.headers.location : undefined;
+        if (!location || !URL.canParse(location, url) || redirects === MAX_REDIRECTS) return reply;
+        url = await check(new URL(location, url).href);
+      }
+    },
+    post: async (url, headers, body) => exchange(await check(url), headers, body),
+  };
+}
+
+async function readJson(response: HttpResponse): Promise<JsonObject | undefined> {
+  const decoder = new TextDecoder();
+  let text = "";
+  let size = 0;
+  await response.read((chunk) => {
+    size += chunk.length;
+    if (size > MAX_REPLY_BYTES) throw new Error("the reply is larger than 1 MiB");
+    text += decoder.decode(chunk, { stream: true });
+  });
+  try {
+    const value: unknown = JSON.parse(text);
+    return isObject(value) ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Whether the status says "not now" rather than "no". */
+export function isOutage({ status }: Reply): boolean {
+  return status >= 500 || status === 429;
+}
+
+/** A fault that may pass. Nothing stored is dropped because of one. */
+export function outage(message: string): McpError {
+  return new McpError(ErrorCode.Unavailable, message);
+}
+
+/** A sign-in that cannot go on. `oauthError` is the authorization server's code, such as `invalid_grant`. */
+export function refusal(message: string, oauthError?: string): McpError {
+  return new McpError(ErrorCode.Unauthorized, message, { data: oauthError && { oauthError } });
+}
+
+export function oauthErrorOf(error: unknown): unknown {
+  return error instanceof McpError && isObject(error.data) ? error.data.oauthError : undefined;
+}
+
+/** An OAuth error as text. Some servers repeat what they were sent, so `secrets` are taken out. */
+export function describeError({ error, error_description }: JsonObject, secrets: (string | undefined)[] = []): string {
+  let text = [error, error_description].filter((part) => typeof part === "string").join(": ");
+  for (const secret of secrets) if (secret) text = text.replaceAll(secret, "[hidden]");
+  return text ? quote(text, 300) : "no reason given";
+}

@@ -1,0 +1,31 @@
+import type { AuthorizationServer } from "oauth4webapi";
+import { type McpError, quote } from "../protocol/errors.js";
+import { withoutSlash } from "./addresses.js";
+import { type Http, isOutage, outage, refusal } from "./http.js";
+
+/** Where an issuer's metadata may be, in the order that the specification sets. */
+function metadataUrls({ origin, pathname }: URL): string[] {
+  const path = withoutSlash(pathname);
+  const inserted = ["oauth-authorization-server", "openid-configuration"].map(
+    (name) => `${origin}/.well-known/${name}${path}`,
+  );
+  return path ? [...inserted, `${origin}${path}/.well-known/openid-configuration`] : inserted;
+}
+
+/** An authorization server's metadata (RFC 8414 or OpenID Connect), or nothing if it publishes none. */
+export async function discoverIssuer(http: Http, issuer: string): Promise<AuthorizationServer | undefined> {
+  let problem: McpError | undefined;
+  for (const url of metadataUrls(await http.check(issuer))) {
+    const reply = await http.get(url);
+    const named = reply.status === 200 ? reply.json?.issuer : undefined;
+    // RFC 8414 §3.3: the very same string, or one server could pose as another.
+    if (named === issuer) return reply.json as unknown as AuthorizationServer;
+    if (named !== undefined) {
+      problem = refusal(
+        `The metadata of ${quote(issuer)} names another issuer, ${quote(named)}. If that is right, set option issuer to it`,
+      );
+    } else if (isOutage(reply)) problem ??= outage(`${quote(url)} answered ${reply.status}`);
+  }
+  if (problem) throw problem;
+  return undefined;
+}

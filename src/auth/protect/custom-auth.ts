@@ -1,0 +1,48 @@
+import type { Authenticator, RequestHeaders } from "../../endpoint/authenticator.js";
+import { McpError, unavailable } from "../../protocol/errors.js";
+import { defaultLogger, type Logger } from "../../protocol/logger.js";
+import type { Principal } from "../../protocol/service.js";
+import type { Awaitable } from "../../protocol/types.js";
+import { advertise, bearerToken, credentialIdOf, invalidToken, type ScopeOptions, withScopes } from "./bearer.js";
+
+/** Says whose token this is, or nothing for a bad one. `resource` is the URL that the token must be meant for. */
+export type Verifier = (
+  token: string,
+  request: { headers: RequestHeaders; resource: string | undefined },
+) => Awaitable<(Omit<Principal, "issuer"> & { issuer?: string }) | undefined>;
+
+export interface CustomAuthOptions extends ScopeOptions {
+  /** The authorization server at which clients sign in, if there is one. */
+  issuer?: string;
+  /** Told when the verifier throws. */
+  logger?: Logger;
+}
+
+/** Admits the bearer tokens that `verify` vouches for. If it throws, the caller gets 503. */
+export function customAuth(verify: Verifier, options: CustomAuthOptions = {}): Authenticator {
+  const { issuer, logger = defaultLogger } = options;
+
+  async function ask(...[token, request]: Parameters<Verifier>) {
+    try {
+      return await verify(token, request);
+    } catch (error) {
+      if (error instanceof McpError) throw error;
+      const cause = String(error instanceof Error ? error.stack : error).replaceAll(token, "[hidden]");
+      logger.error({ cause }, "The token verifier failed");
+      throw unavailable("Tokens cannot be checked just now");
+    }
+  }
+
+  return {
+    ...(issuer ? advertise(issuer, options.scopes) : { scopes: options.scopes }),
+    async authenticate(headers, resource) {
+      const token = bearerToken(headers);
+      if (!token) return undefined;
+      const found = await ask(token, { headers, resource });
+      if (!found?.subject) throw invalidToken("is not valid");
+      if (found.expiresAt !== undefined && found.expiresAt <= Date.now()) throw invalidToken("has expired");
+      const credentialId = found.credentialId ?? (await credentialIdOf(token));
+      return withScopes({ ...found, issuer: found.issuer ?? issuer ?? "custom", credentialId }, options);
+    },
+  };
+}

@@ -1,0 +1,42 @@
+import type { Authenticator } from "../../endpoint/authenticator.js";
+import type { JsonObject } from "../../protocol/json.js";
+import { invalidToken } from "./bearer.js";
+import { type IssuedTokenOptions, issuedTokenAuth } from "./issued-tokens.js";
+import { createProvider } from "./provider.js";
+
+export interface IntrospectionAuthOptions extends IssuedTokenOptions {
+  /** This server's own client id at the issuer. */
+  clientId: string;
+  clientSecret: string;
+  /** Where to ask. By default, the issuer's metadata says. */
+  introspectionUrl?: string;
+}
+
+/** Admits the tokens that the issuer calls active (RFC 7662) and that are meant for this server. */
+export function introspectionAuth(options: IntrospectionAuthOptions): Authenticator {
+  const { issuer, clientId, clientSecret } = options;
+  if (!clientId || !clientSecret) throw new TypeError("Introspection needs the options clientId and clientSecret");
+  const provider = createProvider(options, "introspection_endpoint", options.introspectionUrl);
+  const party = {
+    http: provider.http,
+    server: { issuer },
+    client: { client_id: clientId, client_secret: clientSecret },
+  };
+
+  async function introspect(token: string): Promise<JsonObject> {
+    const { postForm } = await import("../client-auth.js");
+    const form = { token, token_type_hint: "access_token" };
+    const { status, json } = await postForm(party, await provider.endpoint(), form);
+    // Some issuers answer so, where the RFC wants "not active", for a token of a kind that they do not introspect.
+    if (status === 400 && json?.error === "unsupported_token_type") return { active: false };
+    if (status !== 200 || !json) throw new Error(`The introspection endpoint answered ${status}`);
+    return json;
+  }
+
+  return issuedTokenAuth(options, async (token) => {
+    const claims = await introspect(token).catch((error) => Promise.reject(provider.failed(error)));
+    if (claims.active !== true) throw invalidToken("is not active");
+    if (/refresh/i.test(`${claims.token_type} ${claims.token_use}`)) throw invalidToken("is not an access token");
+    return claims;
+  });
+}

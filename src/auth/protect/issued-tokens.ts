@@ -1,0 +1,84 @@
+// What JWTs and introspected tokens share: the checks on their claims, and the cache of tokens already seen.
+import { LRUCache } from "lru-cache";
+import type { Authenticator } from "../../endpoint/authenticator.js";
+import { ErrorCode, McpError } from "../../protocol/errors.js";
+import type { JsonObject } from "../../protocol/json.js";
+import type { Principal } from "../../protocol/service.js";
+import { withoutSlash } from "../addresses.js";
+import { scopeList } from "../scopes.js";
+import { advertise, bearerToken, credentialIdOf, invalidToken, type ScopeOptions, withScopes } from "./bearer.js";
+import type { ProviderOptions } from "./provider.js";
+
+/** Hashing a whole JWT to look it up costs more than the rest of a hit. Its end, the signature, is as distinct. */
+const KEY_LENGTH = 32;
+
+export interface IssuedTokenOptions extends ScopeOptions, ProviderOptions {
+  /** What a token's `aud` must name. By default, the endpoint's own URL. */
+  audience?: string | readonly string[];
+  /** How long a checked token is trusted without another check, though never past its expiry. Default: 60 s. */
+  cacheMs?: number;
+  /** How many checked tokens are remembered. Past it, the least recently used is checked again. Default: 10,000. */
+  maxCachedTokens?: number;
+}
+
+interface Seen {
+  readonly header: string;
+  readonly resource: string | undefined;
+  readonly principal: Principal;
+  readonly until: number;
+}
+
+/** `claimsOf` proves that the issuer stands behind a token, and gives its claims. */
+export function issuedTokenAuth(
+  options: IssuedTokenOptions,
+  claimsOf: (token: string) => Promise<JsonObject>,
+): Authenticator {
+  const { cacheMs = 60_000, maxCachedTokens = 10_000 } = options;
+  if (!(maxCachedTokens >= 1)) throw new TypeError("Option maxCachedTokens must be 1 or more");
+  const seen = new LRUCache<string, Seen>({ max: maxCachedTokens });
+  const checking = new Map<string, Promise<JsonObject>>();
+
+  async function check(token: string, header: string, resource: string | undefined): Promise<Principal> {
+    const audiences = [options.audience ?? resource ?? noAudience()].flat();
+    const claims = checking.get(token) ?? claimsOf(token).finally(() => checking.delete(token));
+    checking.set(token, claims);
+    const identity = principalOf(await claims, options.issuer, audiences);
+    const principal = withScopes({ ...identity, credentialId: await credentialIdOf(token) }, options);
+    const until = Math.min(Date.now() + cacheMs, principal.expiresAt ?? Number.POSITIVE_INFINITY);
+    seen.set(header.slice(-KEY_LENGTH), { header, resource, principal, until });
+    return principal;
+  }
+
+  return {
+    ...advertise(options.issuer, options.scopes),
+    authenticate(headers, resource) {
+      const header = headers.authorization;
+      if (header === undefined) return undefined;
+      const known = seen.get(header.slice(-KEY_LENGTH));
+      if (known?.header === header && known.resource === resource && Date.now() < known.until) return known.principal;
+      const token = bearerToken(headers);
+      return token ? check(token, header, resource) : undefined;
+    },
+  };
+}
+
+function principalOf(claims: JsonObject, issuer: string, audiences: string[]): Principal {
+  const expiresAt = typeof claims.exp === "number" ? claims.exp * 1000 : undefined;
+  if (expiresAt !== undefined && expiresAt <= Date.now()) throw invalidToken("has expired");
+  if (claims.iss !== undefined && claims.iss !== issuer) throw invalidToken("comes from another issuer");
+  // Clients differ on whether a resource's URL ends in a slash.
+  const named = [claims.aud].flat().flatMap((name) => (typeof name === "string" ? withoutSlash(name) : []));
+  if (!audiences.some((audience) => named.includes(withoutSlash(audience)))) {
+    throw invalidToken(`is not meant for ${audiences.join(" or ")}`);
+  }
+  // RFC 9449 §7.2: taking it without its proof would undo the binding.
+  if (claims.cnf !== undefined) throw invalidToken("is bound to a key, and this server takes only bearer tokens");
+  const subject = claims.sub ?? claims.client_id;
+  if (typeof subject !== "string" || !subject) throw invalidToken("names no subject");
+  return { issuer, subject, scopes: scopeList(claims.scope ?? claims.scp), expiresAt, claims };
+}
+
+function noAudience(): never {
+  const message = "This server cannot tell which tokens are meant for it: set option publicUrl or audience";
+  throw new McpError(ErrorCode.InternalError, message, { status: 500 });
+}

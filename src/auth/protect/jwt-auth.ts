@@ -1,0 +1,19 @@
+import type { Authenticator } from "../../endpoint/authenticator.js";
+import type { JsonObject } from "../../protocol/json.js";
+import { type IssuedTokenOptions, issuedTokenAuth } from "./issued-tokens.js";
+import { createProvider } from "./provider.js";
+
+export interface JwtAuthOptions extends IssuedTokenOptions {
+  /** Where the issuer's keys are. By default, its metadata says. */
+  jwksUrl?: string;
+}
+
+/** Admits JWT access tokens that the issuer signed for this server. */
+export function jwtAuth(options: JwtAuthOptions): Authenticator {
+  const provider = createProvider(options, "jwks_uri", options.jwksUrl);
+  let verifier: Promise<(token: string) => Promise<JsonObject>> | undefined;
+  return issuedTokenAuth(options, async (token) => {
+    verifier ??= import("./jwt-verifier.js").then(({ createJwtVerifier }) => createJwtVerifier(provider));
+    return (await verifier)(token);
+  });
+}

@@ -1,0 +1,67 @@
+// A protected server's way to its authorization server.
+import { type McpError, messageOf, quote, unavailable } from "../../protocol/errors.js";
+import { defaultLogger, type Logger } from "../../protocol/logger.js";
+import type { Send, Sender, SenderOptions } from "../../remote/sender.js";
+import { isLoopback, webUrl } from "../addresses.js";
+import { createHttp, type Http } from "../http.js";
+import { discoverIssuer } from "../issuer.js";
+
+const TIMEOUT_MS = 5000;
+const LOG_EVERY_MS = 10_000;
+
+export interface ProviderOptions extends SenderOptions {
+  /** The authorization server's identifier, exactly as its tokens and metadata give it. */
+  issuer: string;
+  /** Told when the authorization server cannot be reached. */
+  logger?: Logger;
+}
+
+export interface Provider {
+  readonly http: Http;
+  /** The URL of the one endpoint that we use. */
+  endpoint(): Promise<unknown>;
+  /** Logs the cause, and gives the 503 for the caller, who is not told it. */
+  failed(cause: unknown): McpError;
+}
+
+/** `member` names the endpoint in the issuer's metadata. `givenUrl` takes its place, and is trusted as written. */
+export function createProvider(
+  options: ProviderOptions,
+  member: "jwks_uri" | "introspection_endpoint",
+  givenUrl: string | undefined,
+): Provider {
+  const { issuer, logger = defaultLogger } = options;
+  let sender: Promise<Sender> | undefined;
+  let endpoint: unknown = givenUrl;
+  let loggedAt = 0;
+
+  function check(text: unknown): URL {
+    const url = webUrl(text);
+    if (url && (url.protocol === "https:" || isLoopback(url) || text === givenUrl)) return url;
+    throw new TypeError(`The issuer and its endpoints must be https URLs, or http on loopback, not ${quote(text)}`);
+  }
+  check(issuer);
+  if (givenUrl !== undefined) check(givenUrl);
+
+  const send: Send = async (request) => {
+    sender ??= import("#sender").then(({ createSender }) => createSender(options));
+    return (await sender).send(request);
+  };
+  const http = createHttp(send, check, TIMEOUT_MS);
+
+  return {
+    http,
+    async endpoint() {
+      endpoint ??= (await discoverIssuer(http, issuer))?.[member];
+      if (endpoint === undefined) throw new Error(`The issuer publishes no metadata with a ${member}`);
+      return endpoint;
+    },
+    failed(cause) {
+      if (Date.now() - loggedAt > LOG_EVERY_MS) {
+        loggedAt = Date.now();
+        logger.warn({ issuer, cause: messageOf(cause) }, "The authorization server cannot be used");
+      }
+      return unavailable("The token cannot be checked just now: the authorization server is unavailable");
+    },
+  };
+}

@@ -1,0 +1,56 @@
+import type { Authenticator } from "../../endpoint/authenticator.js";
+import { quote } from "../../protocol/errors.js";
+import type { Principal } from "../../protocol/service.js";
+import { bearerToken, invalidToken } from "./bearer.js";
+
+type Holder = string | undefined | { token: string | undefined; scopes?: readonly string[] };
+
+/** One token, a list, or tokens by their holders' names. `undefined`, as from an unset variable, throws. */
+export type StaticTokens = string | undefined | readonly string[] | Readonly<Record<string, Holder>>;
+
+export interface TokenAuthOptions {
+  /** A header that may carry the token bare, such as `X-API-Key`. `Authorization: Bearer` works as well. */
+  header?: string;
+}
+
+/** Admits callers that present one of these tokens. Each token is its own principal. */
+export function tokenAuth(tokens: StaticTokens, options: TokenAuthOptions = {}): Authenticator {
+  const header = options.header?.toLowerCase();
+  const known = holdersOf(tokens).map(([subject, holder]) => entryFor(subject, holder));
+  if (known.length === 0) throw new TypeError("tokenAuth needs at least one token");
+  if (new Set(known.map(({ token }) => token)).size < known.length) throw new TypeError("A token is listed twice");
+
+  return {
+    authenticate(headers) {
+      const bare = header && headers[header];
+      const presented = header === "authorization" ? (bearerToken(headers) ?? bare) : bare || bearerToken(headers);
+      if (!presented) return undefined;
+      let found: Principal | undefined;
+      for (const { token, principal } of known) if (equalInConstantTime(presented, token)) found = principal;
+      if (found) return found;
+      throw invalidToken("is not one that this server knows");
+    },
+  };
+}
+
+function holdersOf(tokens: StaticTokens): [string, Holder][] {
+  if (typeof tokens === "object" && !Array.isArray(tokens)) return Object.entries(tokens);
+  return [tokens].flat().map((token, index) => [`token-${index + 1}`, token]);
+}
+
+function entryFor(subject: string, holder: Holder): { token: string; principal: Principal } {
+  const { token: given, scopes = [] } = typeof holder === "object" ? holder : { token: holder };
+  const token = given?.trim();
+  if (!token) throw new TypeError(`The token for ${quote(subject)} is empty or unset`);
+  if (!/^[!-~]+$/.test(token)) throw new TypeError(`The token for ${quote(subject)} must be ASCII without spaces`);
+  return { token, principal: { issuer: "static", subject, scopes, credentialId: `static:${subject}` } };
+}
+
+/** The time taken depends on the length of `presented` alone. */
+function equalInConstantTime(presented: string, secret: string): boolean {
+  let difference = presented.length ^ secret.length;
+  for (let at = 0; at < presented.length; at++) {
+    difference |= presented.charCodeAt(at) ^ secret.charCodeAt(at % secret.length);
+  }
+  return difference === 0;
+}
