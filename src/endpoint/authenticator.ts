@@ -7,9 +7,9 @@ export interface Authenticator {
   /**
    * Says who sent a request, or nothing if it carries no credential. Throws an `McpError` with status 401 for a bad
    * credential, 403 with `requiredScopes` for a weak one, and 503 when it cannot tell.
-   * `resource` is the URL that tokens must be meant for, unless the endpoint has no way to know its own.
+   * A token must be meant for one of `audiences`, which is empty when the endpoint has no way to know its own URL.
    */
-  authenticate(headers: RequestHeaders, resource: string | undefined): Awaitable<Principal | undefined>;
+  authenticate(headers: RequestHeaders, audiences: readonly string[]): Awaitable<Principal | undefined>;
   /** The protected-resource metadata (RFC 9728) other than `resource`. Without it none is served. */
   readonly metadata?: JsonObject;
   /** The scopes that a first sign-in should ask for. */

@@ -8,6 +8,7 @@ export const DEFAULT_LIMITS = {
   maxMessageBytes: 64 * MiB,
   maxQueuedBytes: MiB,
   maxListeners: 50_000,
+  maxSubscriptions: 10_000,
   maxSessions: 100_000,
   sessionIdleMs: 30 * MINUTE,
   maxInputRounds: 16,

@@ -1,6 +1,7 @@
 // The vocabulary of `subscriptions/listen`.
 import { invalidParams } from "./errors.js";
 import { isObject, type JsonObject, stringify } from "./json.js";
+import { DEFAULT_LIMITS } from "./limits.js";
 import type { ListenFilter, Notification, Result, ServerCapabilities } from "./types.js";
 import { Meta } from "./versions.js";
 
@@ -16,12 +17,19 @@ export const LISTS = [
 ] as const;
 
 /** The part of a listen request's filter that a server with these capabilities honours. */
-export function honouredFilter(params: JsonObject, capabilities: ServerCapabilities): ListenFilter {
+export function honouredFilter(
+  params: JsonObject,
+  capabilities: ServerCapabilities,
+  maxSubscriptions = DEFAULT_LIMITS.maxSubscriptions,
+): ListenFilter {
   const wanted = params.notifications;
   if (!isObject(wanted)) throw invalidParams('"notifications" must be an object that says what to listen for');
   const uris = wanted.resourceSubscriptions ?? [];
   if (!Array.isArray(uris) || uris.some((uri) => typeof uri !== "string")) {
     throw invalidParams('"resourceSubscriptions" must be an array of URIs');
+  }
+  if (uris.length > maxSubscriptions) {
+    throw invalidParams(`One listener may watch at most ${maxSubscriptions} resources (option maxSubscriptions)`);
   }
   const filter: ListenFilter = {};
   for (const { name, field } of LISTS)

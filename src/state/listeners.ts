@@ -51,9 +51,9 @@ export class Listeners {
   }
 
   /** Tells a change to those who wait for it. A slow listener holds up nobody: its own stream bounds its queue. */
-  deliver(change: Notification): void {
+  deliver(change: Notification, mayHear?: (call: Call) => boolean): void {
     for (const { call, acknowledged } of this.#topics.get(topicOf(change))?.listeners ?? []) {
-      if (acknowledged) void call.notify(change);
+      if (acknowledged && (mayHear?.(call) ?? true)) void call.notify(change);
     }
   }
 
