@@ -18,6 +18,10 @@ export interface Service {
   release?(caller: string): void;
   /** False while no call could succeed, as when the upstream is dead. */
   healthy?(): Awaitable<boolean>;
+  /** How long its sign-ins have waited for a person so far. A client's timeouts leave this time out. */
+  personWaitMs?(): number;
+  /** Changes whenever it starts to use another token. A client keeps private results under it. */
+  credentialId?(): string | undefined;
   /** The service that an endpoint offers under `/<name>/`. */
   mounted?(name: string): Service | undefined;
   /** Where this service keeps what its replicas have in common. Its endpoint keeps sessions there too. */

@@ -1,0 +1,63 @@
+import { type Client, createServiceClient } from "./client/client.js";
+import type { ClientSettings } from "./client/options.js";
+import type { Service } from "./protocol/service.js";
+import { createLink, type LinkOptions } from "./remote/link.js";
+import { createModernRemote, type ModernRemoteOptions } from "./remote/modern.js";
+import { asUpstream, type UpstreamOptions } from "./remote/upstream.js";
+
+export type { Client, CompleteOptions } from "./client/client.js";
+export type { CallOptions, QuestionContext } from "./client/options.js";
+export type { Change, ListenOptions, Subscription } from "./client/subscription.js";
+export { ErrorCode, McpError } from "./protocol/errors.js";
+export type { JsonObject } from "./protocol/json.js";
+export type { Logger } from "./protocol/logger.js";
+export type { Call, Service } from "./protocol/service.js";
+export type { TrafficEvent } from "./protocol/traffic.js";
+export type {
+  ClientCapabilities,
+  Completion,
+  CompletionRef,
+  Content,
+  DiscoverResult,
+  ElicitRequest,
+  ElicitResult,
+  Implementation,
+  ListenFilter,
+  LogLevel,
+  LogMessage,
+  Notification,
+  Progress,
+  Prompt,
+  PromptResult,
+  ReadResourceResult,
+  Resource,
+  ResourceContents,
+  ResourceTemplate,
+  Result,
+  Root,
+  SamplingRequest,
+  SamplingResult,
+  ServerCapabilities,
+  Tool,
+  ToolResult,
+} from "./protocol/types.js";
+export type { Credentials } from "./remote/sender.js";
+
+export interface RemoteOptions extends LinkOptions, ModernRemoteOptions, UpstreamOptions {}
+
+/** Those of `remote` apply only when the client is given a URL. */
+export interface ClientOptions extends ClientSettings, RemoteOptions {}
+
+/** The MCP server at a URL as a Service, to serve, merge or call. Nothing is sent until the first call. */
+export function remote(url: string | URL, options: RemoteOptions = {}): Service {
+  const link = createLink(url, options);
+  const server = createModernRemote(link, options);
+  const credentialId = () => options.auth?.credentialId?.();
+  return asUpstream({ ...server, personWaitMs: link.personWaitMs, credentialId }, options);
+}
+
+/** A client for the server at a URL, or for any Service. There is no step to connect. */
+export function createClient(server: string | URL | Service, options: ClientOptions = {}): Client {
+  const isService = typeof server === "object" && "handle" in server;
+  return createServiceClient(isService ? server : remote(server, options), options);
+}

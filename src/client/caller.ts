@@ -1,0 +1,153 @@
+// One call from start to end: its `_meta`, notifications, timeouts, cancellation and rounds of input.
+import { createCall } from "../protocol/call.js";
+import { Cancellation, following } from "../protocol/cancellation.js";
+import { cancelled, ErrorCode, McpError } from "../protocol/errors.js";
+import { isInputRequired, retryParams, tooManyRounds } from "../protocol/input.js";
+import { isObject, type JsonObject, withPlainNumbers } from "../protocol/json.js";
+import { type Limits, resolveLimits } from "../protocol/limits.js";
+import { runCall, type Service } from "../protocol/service.js";
+import { LOG_LEVELS, type LogMessage, type Notification, type Progress, type Result } from "../protocol/types.js";
+import { Meta, MILLRACE, MODERN_VERSION } from "../protocol/versions.js";
+import { delay } from "../state/delay.js";
+import { Deadline } from "./deadline.js";
+import type { CallOptions, ClientSettings } from "./options.js";
+import { answerAll, declaredCapabilities } from "./questions.js";
+
+/** What one use of a client's method shares among its requests, such as the pages of a list. */
+export interface Operation {
+  readonly options: CallOptions;
+  readonly meta: JsonObject;
+  readonly cancellation: Cancellation;
+  readonly deadline: Deadline;
+  /** Whether an answer went into a result, which may then not be cached. */
+  wasAsked: boolean;
+}
+
+export interface Caller {
+  /** Runs work under the options' timeouts and signal. It settles on an abort even if the service does not. */
+  run<T>(options: CallOptions | undefined, work: (operation: Operation) => Promise<T>): Promise<T>;
+  /** Sends a request, again after each round of input, until its result is final. */
+  request(operation: Operation, method: string, params: JsonObject): Promise<Result>;
+  /** Cancels what is running, and refuses what comes later. */
+  close(): void;
+}
+
+/** A server that asks nothing, but wants to be called again, is waiting for something. */
+const POLL_MS = 250;
+
+export function createCaller(service: Service, settings: ClientSettings, limits: Limits): Caller {
+  const running = new Set<Cancellation>();
+  const plainMeta = metaFor(settings);
+  let isClosed = false;
+  let lastToken = 0;
+
+  function run<T>(given: CallOptions | undefined, work: (operation: Operation) => Promise<T>): Promise<T> {
+    return new Promise((resolve, reject) => {
+      if (isClosed) throw closed();
+      if (given?.signal?.aborted) throw abortedBy(given.signal.reason);
+      const options: CallOptions = given ? merge(settings, given) : settings;
+      const meta = given ? metaFor(options) : plainMeta;
+      const hasOwnTimeouts = given?.timeoutMs !== undefined || given?.totalTimeoutMs !== undefined;
+      const cancellation = new Cancellation();
+      const deadline = new Deadline(hasOwnTimeouts ? resolveLimits(options) : limits, service, cancellation);
+      const signal = options.signal && following(options.signal);
+      const onSignal = (reason: unknown) => cancellation.abort(abortedBy(reason));
+
+      function end(): void {
+        deadline.stop();
+        running.delete(cancellation);
+        signal?.offAbort(onSignal);
+      }
+      function fail(error: unknown): void {
+        end();
+        reject(error);
+      }
+      running.add(cancellation);
+      cancellation.onAbort(fail);
+      signal?.onAbort(onSignal);
+      work({ options, meta, cancellation, deadline, wasAsked: false }).then((outcome) => {
+        end();
+        resolve(outcome);
+      }, fail);
+    });
+  }
+
+  async function request(operation: Operation, method: string, given: JsonObject): Promise<Result> {
+    const { options, cancellation, deadline } = operation;
+    const notify = (message: Notification) => hear(operation, message);
+    const meta = isObject(given._meta) ? { ...given._meta, ...operation.meta } : operation.meta;
+    let params = given;
+    for (let round = 0; ; round++) {
+      if (cancellation.aborted) throw cancellation.reason;
+      const _meta = options.onProgress ? { ...meta, progressToken: ++lastToken } : meta;
+      const result = await runCall(service, createCall({ method, params: { ...params, _meta }, notify }, cancellation));
+      if (!isInputRequired(result)) return withPlainNumbers(result);
+      if (round >= limits.maxInputRounds) throw tooManyRounds(limits.maxInputRounds);
+      operation.wasAsked = true;
+      const questions = isObject(result.inputRequests) ? result.inputRequests : {};
+      const hasQuestions = Object.keys(questions).length > 0;
+      if (!hasQuestions && round > 0) await delay(POLL_MS, cancellation);
+      const answers = hasQuestions
+        ? await deadline.pauseFor(() => answerAll(questions, options, cancellation))
+        : undefined;
+      params = retryParams(given, result, answers);
+    }
+  }
+
+  function close(): void {
+    isClosed = true;
+    for (const cancellation of running) cancellation.abort(closed());
+  }
+
+  return { run, request, close };
+}
+
+/** An option that is given as `undefined` leaves the client's own in force. */
+function merge(settings: ClientSettings, given: CallOptions): CallOptions {
+  const merged: JsonObject = Object.assign({} as JsonObject, settings);
+  for (const name in given) merged[name] = given[name as keyof CallOptions] ?? merged[name];
+  return merged;
+}
+
+function metaFor(options: ClientSettings & CallOptions): JsonObject {
+  const { clientInfo = MILLRACE, logLevel = options.onLog && "info" } = options;
+  const meta: JsonObject = {
+    [Meta.version]: MODERN_VERSION,
+    [Meta.clientInfo]: clientInfo,
+    [Meta.clientCapabilities]: declaredCapabilities(options),
+  };
+  if (logLevel !== undefined) {
+    if (!LOG_LEVELS.includes(logLevel)) throw new TypeError(`Option logLevel must be one of ${LOG_LEVELS.join(", ")}`);
+    meta[Meta.logLevel] = logLevel;
+  }
+  return Object.assign(meta, options._meta);
+}
+
+/** A callback that throws fails its call. One that returns a promise holds back the stream. */
+function hear(operation: Operation, message: Notification): Promise<void> | void {
+  const { cancellation } = operation;
+  if (cancellation.aborted) return;
+  try {
+    const pending = deliver(operation, withPlainNumbers(message));
+    if (pending instanceof Promise) return pending.catch((error) => cancellation.abort(error));
+  } catch (error) {
+    cancellation.abort(error);
+  }
+}
+
+function deliver({ options, deadline }: Operation, message: Notification): unknown {
+  const { method, params } = message;
+  if (method === "notifications/message") return params && options.onLog?.(params as unknown as LogMessage);
+  if (method !== "notifications/progress") return options.onNotification?.(message);
+  deadline.noteProgress();
+  const { progressToken: _token, ...progress } = params ?? {};
+  return typeof progress.progress === "number" && options.onProgress?.(progress as unknown as Progress);
+}
+
+function closed(): McpError {
+  return cancelled("The client was closed");
+}
+
+function abortedBy(cause: unknown): McpError {
+  return new McpError(ErrorCode.Cancelled, "The call was cancelled", { cause });
+}

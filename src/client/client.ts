@@ -1,0 +1,156 @@
+import { ErrorCode, McpError, quote } from "../protocol/errors.js";
+import { isObject, type JsonObject } from "../protocol/json.js";
+import { resolveLimits } from "../protocol/limits.js";
+import { collectPages, type ListMethod } from "../protocol/pages.js";
+import type { Service } from "../protocol/service.js";
+import type {
+  Completion,
+  CompletionRef,
+  DiscoverResult,
+  ListenFilter,
+  Prompt,
+  PromptResult,
+  ReadResourceResult,
+  Resource,
+  ResourceTemplate,
+  Result,
+  Tool,
+  ToolResult,
+} from "../protocol/types.js";
+import { createResultCache } from "./cache.js";
+import { createCaller, type Operation } from "./caller.js";
+import type { CallOptions, ClientSettings } from "./options.js";
+import { OutputSchemas } from "./output.js";
+import { type ListenOptions, type Subscription, subscribe } from "./subscription.js";
+
+export interface CompleteOptions extends CallOptions {
+  /** The arguments that already have a value. */
+  arguments?: Record<string, string>;
+}
+
+/** Every method rejects with an `McpError`, or with what one of your callbacks threw. Lists hold every page. */
+export interface Client {
+  /** The server's versions, capabilities and instructions. */
+  discover(options?: CallOptions): Promise<DiscoverResult>;
+  listTools(options?: CallOptions): Promise<Tool[]>;
+  listResources(options?: CallOptions): Promise<Resource[]>;
+  listResourceTemplates(options?: CallOptions): Promise<ResourceTemplate[]>;
+  listPrompts(options?: CallOptions): Promise<Prompt[]>;
+  /** A tool's own failure is not thrown: it is a result with `isError`, meant for the model. */
+  callTool(name: string, args?: JsonObject, options?: CallOptions): Promise<ToolResult>;
+  readResource(uri: string, options?: CallOptions): Promise<ReadResourceResult>;
+  getPrompt(name: string, args?: Record<string, string>, options?: CallOptions): Promise<PromptResult>;
+  /** Suggests values for an argument of a prompt or of a resource template. */
+  complete(
+    ref: CompletionRef,
+    argument: { name: string; value: string },
+    options?: CompleteOptions,
+  ): Promise<Completion>;
+  /** Any method, such as an extension's. Questions are answered; the result is neither checked nor cached. */
+  request(method: string, params?: JsonObject, options?: CallOptions): Promise<Result>;
+  /** Starts listening at once, and listens again whenever the stream breaks. */
+  listen(filter: ListenFilter, options?: ListenOptions): Subscription;
+  /** Cancels running calls, ends subscriptions and closes the service. */
+  close(): Promise<void>;
+}
+
+/** Typed methods over any Service. */
+export function createServiceClient(service: Service, settings: ClientSettings = {}): Client {
+  const limits = resolveLimits(settings);
+  const caller = createCaller(service, settings, limits);
+  const cache = createResultCache(service, limits.maxCacheBytes);
+  const outputs = new OutputSchemas();
+  let closing: Promise<void> | undefined;
+
+  async function complete(operation: Operation, method: string, params: JsonObject): Promise<Result> {
+    const result = await caller.request(operation, method, params);
+    if ((result.resultType ?? "complete") === "complete") return result;
+    const message = `The result of ${method} has the unknown type ${quote(result.resultType)}; request() accepts any`;
+    throw new McpError(ErrorCode.BadReply, message, { data: result });
+  }
+
+  async function cached(operation: Operation, method: string, params: { cursor?: string; uri?: string }) {
+    const { refresh, _meta, capabilities } = operation.options;
+    // These may change the result in ways that the key does not show.
+    if (_meta || capabilities !== settings.capabilities) return complete(operation, method, params);
+    const key = { method, detail: params.cursor ?? params.uri };
+    const fresh = refresh ? undefined : cache.get(key);
+    if (fresh) return fresh;
+    const keep = cache.expect(key);
+    const result = await complete(operation, method, params);
+    if (!operation.wasAsked) keep(result);
+    return result;
+  }
+
+  async function list<Item>(operation: Operation, method: ListMethod): Promise<Item[]> {
+    let usedCursor = false;
+    function readPage(params: { cursor?: string }): Promise<Result> {
+      usedCursor = params.cursor !== undefined;
+      operation.deadline.noteProgress();
+      return cached(operation, method, params);
+    }
+    try {
+      return await collectPages(method, readPage, limits.maxListPages);
+    } catch (error) {
+      if (!usedCursor || !(error instanceof McpError) || error.code !== ErrorCode.InvalidParams) throw error;
+      // The cursor has expired, perhaps while its page lay in the cache.
+      cache.forget(method);
+      return collectPages(method, readPage, limits.maxListPages);
+    }
+  }
+
+  async function listTools(operation: Operation): Promise<Tool[]> {
+    const tools = await list<Tool>(operation, "tools/list");
+    if (settings.validateOutput !== false) outputs.learn(tools);
+    return tools;
+  }
+
+  async function callTool(operation: Operation, name: string, args: JsonObject): Promise<ToolResult> {
+    const answer = await complete(operation, "tools/call", { name, arguments: args });
+    // Servers that return structured content sometimes leave the other kind out.
+    const result = holding<ToolResult>("content", answer.content == null ? { ...answer, content: [] } : answer);
+    if (!outputs.has(name) || !(await outputs.faultIn(name, result))) return result;
+    // The schema may have changed since it was listed.
+    cache.forget("tools/list");
+    await listTools(operation).catch(() => {});
+    const fault = await outputs.faultIn(name, result);
+    if (fault) throw fault;
+    return result;
+  }
+
+  const { run } = caller;
+  return {
+    discover: (options) =>
+      run(options, async (operation) => holding("supportedVersions", await cached(operation, "server/discover", {}))),
+    listTools: (options) => run(options, listTools),
+    listResources: (options) => run(options, (operation) => list(operation, "resources/list")),
+    listResourceTemplates: (options) => run(options, (operation) => list(operation, "resources/templates/list")),
+    listPrompts: (options) => run(options, (operation) => list(operation, "prompts/list")),
+    callTool: (name, args = {}, options) => run(options, (operation) => callTool(operation, name, args)),
+    readResource: (uri, options) =>
+      run(options, async (operation) => holding("contents", await cached(operation, "resources/read", { uri }))),
+    getPrompt: (name, args = {}, options) =>
+      run(options, async (operation) =>
+        holding("messages", await complete(operation, "prompts/get", { name, arguments: args })),
+      ),
+    complete: (ref, argument, options) =>
+      run(options, async (operation) => {
+        const context = options?.arguments && { context: { arguments: options.arguments } };
+        const { completion } = await complete(operation, "completion/complete", { ref, argument, ...context });
+        return holding("values", completion);
+      }),
+    request: (method, params = {}, options) => run(options, (operation) => caller.request(operation, method, params)),
+    listen: (filter, options) => subscribe({ service, caller, cache }, filter, options),
+    async close() {
+      caller.close();
+      closing ??= service.close?.();
+      await closing;
+    },
+  };
+}
+
+/** Checks the one array that users of a result are sure to reach for. */
+function holding<T>(field: string, result: unknown): T {
+  if (isObject(result) && Array.isArray(result[field])) return result as T;
+  throw new McpError(ErrorCode.BadReply, `The server's result has no "${field}" array`, { data: result });
+}

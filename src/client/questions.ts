@@ -1,0 +1,81 @@
+// Answering an input-required result through the user's callbacks.
+import type { Cancellation } from "../protocol/cancellation.js";
+import { ErrorCode, McpError, quote } from "../protocol/errors.js";
+import { capabilitiesFor, requireCapabilities } from "../protocol/input.js";
+import { isObject, type JsonObject, withPlainNumbers } from "../protocol/json.js";
+import type { ClientCapabilities, ElicitRequest, ElicitResult, SamplingRequest } from "../protocol/types.js";
+import type { CallDefaults, QuestionContext } from "./options.js";
+
+type Answerer = (context: QuestionContext) => unknown;
+
+export function declaredCapabilities({ onElicit, onSample, onRoots, capabilities }: CallDefaults): ClientCapabilities {
+  return {
+    ...(onElicit && { elicitation: { form: {}, url: {} } }),
+    ...(onSample && { sampling: {} }),
+    ...(onRoots && { roots: {} }),
+    ...capabilities,
+  };
+}
+
+/** Asks one question at a time, as a person would want, and none unless all can be answered. */
+export async function answerAll(
+  questions: JsonObject,
+  callbacks: CallDefaults,
+  cancellation: Cancellation,
+): Promise<JsonObject> {
+  const answerers = Object.entries(withPlainNumbers(questions)).map(
+    ([key, question]) => [key, answererFor(question, callbacks)] as const,
+  );
+  const answers: [string, unknown][] = [];
+  for (const [key, answer] of answerers) {
+    if (cancellation.aborted) throw cancellation.reason;
+    answers.push([key, await answer({ signal: cancellation.signal })]);
+  }
+  return Object.fromEntries(answers);
+}
+
+function answererFor(question: unknown, callbacks: CallDefaults): Answerer {
+  const { method, params: given } = isObject(question) ? question : ({} as JsonObject);
+  const params = isObject(given) ? given : {};
+
+  function required<Name extends "onElicit" | "onSample" | "onRoots">(name: Name): NonNullable<CallDefaults[Name]> {
+    const needed = capabilitiesFor({ method: method as string, params });
+    const callback = callbacks[name];
+    if (!callback) {
+      const message = `The server asks for ${method}, but the client has no ${name} callback`;
+      throw new McpError(ErrorCode.MissingClientCapability, message, { data: { requiredCapabilities: needed } });
+    }
+    requireCapabilities(declaredCapabilities(callbacks), needed);
+    return callback;
+  }
+
+  switch (method) {
+    case "elicitation/create": {
+      const onElicit = required("onElicit");
+      return async (context) => withDefaults(await onElicit(params as ElicitRequest, context), params);
+    }
+    case "sampling/createMessage": {
+      const onSample = required("onSample");
+      return (context) => onSample(params as SamplingRequest, context);
+    }
+    case "roots/list": {
+      const onRoots = required("onRoots");
+      return async (context) => ({ roots: await onRoots(context) });
+    }
+    default:
+      throw new McpError(ErrorCode.BadReply, `The server asks a question of the unknown kind ${quote(method)}`);
+  }
+}
+
+function withDefaults(answer: ElicitResult, { requestedSchema }: JsonObject): ElicitResult {
+  if (!["accept", "decline", "cancel"].includes(answer?.action)) {
+    throw new TypeError('onElicit must return an object whose "action" is "accept", "decline" or "cancel"');
+  }
+  if (answer.action !== "accept" || !isObject(requestedSchema) || !isObject(requestedSchema.properties)) return answer;
+  const defaults = Object.entries(requestedSchema.properties).map(([name, field]) => [
+    name,
+    isObject(field) ? field.default : undefined,
+  ]);
+  const fields = [...defaults, ...Object.entries(answer.content ?? {})].filter(([, value]) => value !== undefined);
+  return { ...answer, content: Object.fromEntries(fields) };
+}

@@ -1,0 +1,40 @@
+// Reading a paginated list to its end.
+import { ErrorCode, McpError } from "./errors.js";
+import { isObject, type JsonObject } from "./json.js";
+import type { Result } from "./types.js";
+
+/** Each list's method, the field that holds its items, and the field that tells one item from another. */
+export const PAGED_LISTS = {
+  "tools/list": { field: "tools", key: "name" },
+  "prompts/list": { field: "prompts", key: "name" },
+  "resources/list": { field: "resources", key: "uri" },
+  "resources/templates/list": { field: "resourceTemplates", key: "uriTemplate" },
+} as const;
+
+export type ListMethod = keyof typeof PAGED_LISTS;
+
+/** Every page's items, each once. It stops at a cursor that was used before, and at a page of nothing but repeats. */
+export async function collectPages<Item>(
+  method: ListMethod,
+  readPage: (params: { cursor?: string }) => Promise<Result>,
+  maxListPages: number,
+): Promise<Item[]> {
+  const { field, key } = PAGED_LISTS[method];
+  const items = new Map<unknown, JsonObject>();
+  const cursors = new Set<string>();
+  for (let params = {}; cursors.size < maxListPages; ) {
+    // Some libraries write an empty array as null.
+    const { [field]: listed, nextCursor } = await readPage(params);
+    const page = listed === null ? [] : listed;
+    if (!Array.isArray(page)) throw new McpError(ErrorCode.BadReply, `The result of ${method} has no "${field}" array`);
+    const countBefore = items.size;
+    for (const item of page) {
+      if (isObject(item) && typeof item[key] === "string" && !items.has(item[key])) items.set(item[key], item);
+    }
+    const onlyRepeats = items.size === countBefore && page.some((item) => items.has(item?.[key]));
+    if (typeof nextCursor !== "string" || cursors.has(nextCursor) || onlyRepeats) return [...items.values()] as Item[];
+    cursors.add(nextCursor);
+    params = { cursor: nextCursor };
+  }
+  throw new McpError(ErrorCode.LimitExceeded, `${method} has more than ${maxListPages} pages (option maxListPages)`);
+}

@@ -1,0 +1,133 @@
+// The last tool list seen from a server, however stale: what its headers and retries are decided by.
+import { LRUCache } from "lru-cache";
+import { cancellationOf, createCall, metaOf } from "../protocol/call.js";
+import { Cancellation } from "../protocol/cancellation.js";
+import { isObject } from "../protocol/json.js";
+import { findMirrors, type Mirror } from "../protocol/mirrors.js";
+import { collectPages } from "../protocol/pages.js";
+import { type Call, principalKey, type Service } from "../protocol/service.js";
+import type { Result, Tool } from "../protocol/types.js";
+import { Meta } from "../protocol/versions.js";
+
+export interface ToolFacts {
+  readonly mirrors: readonly Mirror[];
+  /** Annotated as read-only or idempotent. */
+  readonly isRepeatable: boolean;
+}
+
+export interface ToolCatalog {
+  /** What is known of the tool that a `tools/call` names. */
+  factsFor(call: Call): ToolFacts | undefined;
+  /** Takes note of a page of `tools/list` on its way to a caller. */
+  observe(call: Call, page: Result): void;
+  /** Reads the list again, as this caller sees it, unless it has been read too often of late. */
+  refresh(call: Call): Promise<void>;
+}
+
+interface Refresh {
+  readonly done: Promise<void>;
+  readonly cancellation: Cancellation;
+  readonly startedAt: number;
+  waiters: number;
+}
+
+/** Over all principals. The list used longest ago is forgotten first, and read again when needed. */
+const MAX_TOOLS = 200_000;
+const MAX_PRINCIPALS = 1000;
+/** Bad requests can cause a few refreshes at once, and then one a second, for each principal. */
+const REFRESH_BURST = 4;
+const REFRESH_INTERVAL_MS = 1000;
+/** A refresh this old may be stuck, so newcomers start another. */
+const JOINABLE_MS = 10_000;
+/** No principal has this key. */
+const PUBLIC = "public";
+
+export function createToolCatalog(service: Service, maxListPages: number): ToolCatalog {
+  const lists = new LRUCache<string, Map<unknown, ToolFacts>>({
+    maxSize: MAX_TOOLS,
+    sizeCalculation: (tools) => Math.max(tools.size, MAX_TOOLS / MAX_PRINCIPALS),
+  });
+  const refreshes = new Map<string, Refresh>();
+  /** When each principal's allowance of refreshes is whole again. */
+  const restedAt = new LRUCache<string, number>({ max: MAX_PRINCIPALS });
+
+  function keep(call: Call, tools: unknown[], { isPublic, isWhole }: { isPublic: boolean; isWhole: boolean }): void {
+    const own = principalKey(call.principal);
+    const key = isPublic ? PUBLIC : own;
+    const list = (!isWhole && lists.get(key)) || new Map<unknown, ToolFacts>();
+    for (const tool of tools) if (isObject(tool)) list.set(tool.name, factsOf(tool));
+    lists.delete(own);
+    lists.delete(key);
+    lists.set(key, list);
+  }
+
+  async function readList(call: Call, cancellation: Cancellation): Promise<void> {
+    // A list may depend on who asks, and on what they can do.
+    const meta = metaOf(call);
+    const _meta = Object.fromEntries([Meta.version, Meta.clientInfo, Meta.clientCapabilities].map((k) => [k, meta[k]]));
+    const fields = { method: "tools/list", principal: call.principal, caller: call.caller, notify() {} };
+    let isPublic = true;
+    async function readPage(params: object): Promise<Result> {
+      const page = await service.handle(createCall({ ...fields, params: { ...params, _meta } }, cancellation));
+      isPublic &&= page.cacheScope === "public";
+      return page;
+    }
+    const tools = await collectPages("tools/list", readPage, maxListPages);
+    keep(call, tools, { isPublic, isWhole: true });
+  }
+
+  function startRefresh(call: Call, key: string): Refresh | undefined {
+    const now = performance.now();
+    const rested = Math.max(restedAt.get(key) ?? 0, now) + REFRESH_INTERVAL_MS;
+    if (rested - now > REFRESH_BURST * REFRESH_INTERVAL_MS) return undefined;
+    // With no list at all there is nothing to check against, so the first one is always read.
+    if (lists.has(key) || lists.has(PUBLIC)) restedAt.set(key, rested);
+    const cancellation = new Cancellation();
+    const refresh = { done: readList(call, cancellation), cancellation, startedAt: now, waiters: 0 };
+    refreshes.set(key, refresh);
+    return refresh;
+  }
+
+  return {
+    factsFor: (call) => (lists.get(principalKey(call.principal)) ?? lists.get(PUBLIC))?.get(call.params.name),
+
+    observe(call, { tools, cacheScope, nextCursor }) {
+      const isWhole = call.params.cursor === undefined && typeof nextCursor !== "string";
+      if (Array.isArray(tools)) keep(call, tools, { isPublic: cacheScope === "public", isWhole });
+    },
+
+    async refresh(call) {
+      const key = principalKey(call.principal);
+      const running = refreshes.get(key);
+      const isJoinable = running && performance.now() - running.startedAt < JOINABLE_MS;
+      const refresh = isJoinable ? running : startRefresh(call, key);
+      if (!refresh) return;
+      refresh.waiters++;
+      try {
+        await unlessAborted(refresh.done, cancellationOf(call));
+      } catch (error) {
+        if (refresh.waiters === 1) refresh.cancellation.abort();
+        throw error;
+      } finally {
+        if (--refresh.waiters === 0 && refreshes.get(key) === refresh) refreshes.delete(key);
+      }
+    },
+  };
+}
+
+function unlessAborted(work: Promise<void>, cancellation: Cancellation): Promise<void> {
+  return new Promise((resolve, reject) => {
+    cancellation.onAbort(reject);
+    work.then(resolve, reject).finally(() => cancellation.offAbort(reject));
+  });
+}
+
+function factsOf({ inputSchema, annotations }: Partial<Tool>): ToolFacts {
+  const isRepeatable = annotations?.readOnlyHint === true || annotations?.idempotentHint === true;
+  try {
+    return { mirrors: findMirrors(inputSchema), isRepeatable };
+  } catch {
+    // Only Streamable HTTP leaves such a tool out. On other transports its annotations mean nothing.
+    return { mirrors: [], isRepeatable };
+  }
+}

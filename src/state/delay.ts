@@ -1,0 +1,16 @@
+import type { Cancellation } from "../protocol/cancellation.js";
+
+/** Waits, or rejects with the cancellation's reason. It keeps the process alive, since work follows it. */
+export function delay(ms: number, cancellation: Cancellation): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => {
+      cancellation.offAbort(abort);
+      resolve();
+    }, ms);
+    function abort(reason: unknown): void {
+      clearTimeout(timer);
+      reject(reason);
+    }
+    cancellation.onAbort(abort);
+  });
+}
