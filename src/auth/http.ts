@@ -2,13 +2,12 @@
 import { Cancellation } from "../protocol/cancellation.js";
 import { ErrorCode, McpError, messageOf, quote } from "../protocol/errors.js";
 import { isObject, type JsonObject } from "../protocol/json.js";
-import { MILLRACE } from "../protocol/versions.js";
+import { readText } from "../remote/replies.js";
 import type { HttpResponse, Send } from "../remote/sender.js";
 import { withoutQuery } from "./addresses.js";
 
 const MAX_REPLY_BYTES = 1024 * 1024;
 const MAX_REDIRECTS = 3;
-const HEADERS = { accept: "application/json", "user-agent": `${MILLRACE.name}/${MILLRACE.version}` };
 
 export interface Reply {
   readonly status: number;
@@ -34,7 +33,13 @@ export function createHttp(send: Send, check: UrlCheck, timeoutMs: number): Http
     const timer = setTimeout(() => cancellation.abort(new Error(`no answer in ${timeoutMs / 1000} s`)), timeoutMs);
     try {
       const method = body === undefined ? "GET" : "POST";
-      const response = await send({ url, method, headers: { ...HEADERS, ...headers }, body, cancellation });
+      const response = await send({
+        url,
+        method,
+        headers: { accept: "application/json", ...headers },
+        body,
+        cancellation,
+      });
       return { status: response.status, headers: response.headers, json: await readJson(response) };
     } catch (error) {
       throw outage(`The request to ${quote(withoutQuery(url))} failed: ${messageOf(error)}`);
@@ -58,14 +63,9 @@ export function createHttp(send: Send, check: UrlCheck, timeoutMs: number): Http
   };
 }
 
-async function readJson(response: HttpResponse): Promise<JsonObject | undefined> {
-  const decoder = new TextDecoder();
-  let text = "";
-  let size = 0;
-  await response.read((chunk) => {
-    size += chunk.length;
-    if (size > MAX_REPLY_BYTES) throw new Error("the reply is larger than 1 MiB");
-    text += decoder.decode(chunk, { stream: true });
+export async function readJson(response: HttpResponse): Promise<JsonObject | undefined> {
+  const text = await readText(response, MAX_REPLY_BYTES).catch((error) => {
+    throw error?.code === ErrorCode.LimitExceeded ? new Error("the reply is larger than 1 MiB") : error;
   });
   try {
     const value: unknown = JSON.parse(text);

@@ -1,6 +1,7 @@
 // A protected server's way to its authorization server.
 import { type McpError, messageOf, quote, unavailable } from "../../protocol/errors.js";
 import { defaultLogger, type Logger } from "../../protocol/logger.js";
+import { MILLRACE } from "../../protocol/versions.js";
 import type { Send, Sender, SenderOptions } from "../../remote/sender.js";
 import { isLoopback, webUrl } from "../addresses.js";
 import { createHttp, type Http } from "../http.js";
@@ -45,7 +46,7 @@ export function createProvider(
 
   const send: Send = async (request) => {
     sender ??= import("#sender").then(({ createSender }) => createSender(options));
-    return (await sender).send(request);
+    return (await sender).send({ ...request, headers: { "user-agent": MILLRACE.name, ...request.headers } });
   };
   const http = createHttp(send, check, TIMEOUT_MS);
 

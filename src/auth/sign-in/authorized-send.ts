@@ -1,0 +1,132 @@
+// Sends one server's requests with its token, and answers its challenges. The flows load only when one is needed.
+import type { Cancellation } from "../../protocol/cancellation.js";
+import { ErrorCode, McpError } from "../../protocol/errors.js";
+import type { CredentialsContext, HttpRequest, HttpResponse, Send } from "../../remote/sender.js";
+import { describeError } from "../http.js";
+import { hasScopes } from "../scopes.js";
+import { type Account, signInOf } from "./account.js";
+import { type Challenge, isOAuthScheme, parseChallenge } from "./challenge.js";
+import { needsPerson } from "./options.js";
+import type { Rejection, Renewal } from "./renewal.js";
+import { type Flight, startFlight } from "./single-flight.js";
+import type { SignIn } from "./vault.js";
+
+const MAX_RENEWALS = 3;
+/** After an early renewal has failed, the token is used as it is for this long. */
+const EARLY_RETRY_MS = 10_000;
+
+export async function createAuthorizedSend(
+  account: Account,
+  next: Send,
+  context: CredentialsContext,
+  onChange: () => void,
+): Promise<Send> {
+  const mayAskPerson = needsPerson(account.options) && !account.options.storedOnly;
+  let held: Renewal | undefined;
+  let renewAt = Number.POSITIVE_INFINITY;
+  let flight: Flight | undefined;
+  /** What we last asked for ourselves. To ask for no more than that again would only bother the person. */
+  let triedScopes: string[] | undefined;
+
+  function hold(renewal: Renewal | undefined): void {
+    if (!renewal) return;
+    held = renewal;
+    const { signIn, how } = renewal;
+    const isRenewable = signIn.refreshToken !== undefined || !needsPerson(account.options);
+    renewAt = (isRenewable && signIn.renewAt) || Number.POSITIVE_INFINITY;
+    if (how === "authorized") triedScopes = signIn.scopes;
+    onChange();
+  }
+
+  function fly(work: (flows: typeof import("./renewal.js"), stop: Cancellation) => Promise<Renewal | undefined>) {
+    flight = startFlight(async (stop) => {
+      try {
+        hold(await work(await import("./renewal.js"), stop));
+      } finally {
+        flight = undefined;
+      }
+    });
+    return flight;
+  }
+
+  /** A failure is left for the server's 401 to bring out, since the token may well still work. */
+  function renewEarly(due: SignIn): Flight {
+    renewAt = Date.now() + EARLY_RETRY_MS;
+    return fly((flows) => flows.renewEarly(account, due).catch(() => undefined));
+  }
+
+  async function renew({ cancellation }: HttpRequest, rejection: Rejection): Promise<void> {
+    // One that everybody has left is winding down, and its end is no failure of ours.
+    while (flight) await (flight.stop.aborted ? flight.done.catch(() => {}) : flight.join(cancellation));
+    const needed = rejection.lacksScopes ? rejection.challenge.scopes : [];
+    if (held && held.signIn !== rejection.signIn && hasScopes(held.signIn.scopes, needed)) return;
+    await fly((flows, stop) => flows.renew(account, rejection, stop)).join(cancellation);
+  }
+
+  function sendWith(request: HttpRequest, signIn: SignIn | undefined): Promise<HttpResponse> {
+    if (!signIn) return next(request);
+    const headers = { ...request.headers, authorization: `${signIn.tokenType} ${signIn.accessToken}` };
+    return signIn.tokenType === "DPoP" ? sendWithProof({ ...request, headers }, signIn) : next({ ...request, headers });
+  }
+
+  async function sendWithProof(request: HttpRequest, signIn: SignIn, isRetry = false): Promise<HttpResponse> {
+    const { dpopProof } = await import("./dpop.js");
+    const dpop = await dpopProof(account, signIn.dpopKey ?? {}, request, signIn.accessToken);
+    const response = await next({ ...request, headers: { ...request.headers, dpop } });
+    const nonce = response.headers["dpop-nonce"];
+    if (nonce) account.nonces.set(request.url.origin, nonce);
+    if (!nonce || isRetry || challengeIn(response)?.error !== "use_dpop_nonce") return response;
+    response.discard();
+    return sendWithProof(request, signIn, true);
+  }
+
+  // A damaged store is reported when a token is needed, and does not stand in the way of an open server.
+  const stored = await account.vault.read().then(
+    (contents) => signInOf(account, contents),
+    () => undefined,
+  );
+  hold(stored && { signIn: stored, how: "stored" });
+
+  return async (request) => {
+    if (request.url.origin !== account.url.origin) return next(request);
+    if (held && !flight && Date.now() >= renewAt) await renewEarly(held.signIn).join(request.cancellation);
+
+    for (let renewals = 0; ; renewals++) {
+      const { signIn, how } = held ?? {};
+      const response = await sendWith(request, signIn);
+      const challenge = challengeIn(response);
+      if (!challenge) return response;
+      response.discard();
+
+      const lacksScopes = response.status === 403;
+      const wasJust = (way: Renewal["how"]) => renewals > 0 && how === way;
+      const isFutile =
+        (lacksScopes || wasJust("authorized")) && triedScopes && hasScopes(triedScopes, challenge.scopes);
+      const isOutdated = held?.signIn !== signIn;
+      if (renewals === MAX_RENEWALS || (isFutile && !isOutdated)) throw refused(response, challenge, signIn);
+
+      const work = () => renew(request, { challenge, signIn, lacksScopes, hasRefreshed: wasJust("refreshed") });
+      await (mayAskPerson ? context.waitForPerson(request, work) : work());
+      if (held?.signIn === signIn) throw refused(response, challenge, signIn);
+    }
+  };
+}
+
+/** The challenge of a response that another token might turn into a success. */
+function challengeIn({ status, headers }: HttpResponse): Challenge | undefined {
+  if (status !== 401 && status !== 403) return undefined;
+  const challenge = parseChallenge(headers["www-authenticate"]);
+  if (status === 403) return challenge.error === "insufficient_scope" ? challenge : undefined;
+  return challenge.schemes.length === 0 || challenge.schemes.some(isOAuthScheme) ? challenge : undefined;
+}
+
+function refused({ status }: HttpResponse, challenge: Challenge, signIn: SignIn | undefined): McpError {
+  const said = describeError({ error: challenge.error, error_description: challenge.description }, [
+    signIn?.accessToken,
+  ]);
+  const message = signIn
+    ? `The server answered HTTP ${status} even after a sign-in: ${said}`
+    : `The server answered HTTP ${status} and offers no sign-in. It may want a token or an API key in a header`;
+  const details = { status, fromPeer: true, requiredScopes: status === 403 ? challenge.scopes : undefined };
+  return new McpError(status === 403 ? ErrorCode.Forbidden : ErrorCode.Unauthorized, message, details);
+}

@@ -1,0 +1,108 @@
+// The authorization code grant with PKCE: through the browser and a loopback callback, or with a pasted address.
+import * as oauth from "oauth4webapi";
+import { messageOf, quote } from "../../protocol/errors.js";
+import { isLoopback } from "../addresses.js";
+import { type Form, lists } from "../client-auth.js";
+import { describeError, refusal } from "../http.js";
+import type { Account } from "./account.js";
+import type { Authority } from "./discovery.js";
+import type { Callback } from "./host.js";
+import type { Applicant } from "./token-endpoint.js";
+
+/** For a client that was registered beforehand, whose callback must be known in advance. */
+export const USUAL_REDIRECT_URL = "http://127.0.0.1:47821/callback";
+
+export interface Redirect {
+  readonly url: string;
+  readonly callback?: Callback;
+}
+
+/** Refuses a server that cannot run this grant safely, before anything is registered there. */
+export async function checkCodeGrant({ options }: Account, { http, server, issuer }: Authority): Promise<void> {
+  await http.check(server.authorization_endpoint);
+  const methods = server.code_challenge_methods_supported ?? (options.issuer ? ["S256"] : []);
+  if (lists(methods, "S256")) return;
+  throw refusal(`${quote(issuer)} does not say that it supports PKCE with S256. If it does, set option issuer to it`);
+}
+
+/** Many servers match the port too, so the one that was registered is tried first. */
+export async function openRedirect({ options, host }: Account, registered: string | undefined): Promise<Redirect> {
+  const chosen = options.redirectUrl ?? (options.redirectPort ? callbackAt(options.redirectPort) : undefined);
+  const url = chosen ?? (registered?.startsWith("http:") ? registered : undefined);
+  const isLocal = url === undefined || (url.startsWith("http:") && isLoopback(new URL(url)));
+  if (options.grant === "paste" || !isLocal || !host.listen) return { url: url ?? USUAL_REDIRECT_URL };
+
+  let callback = url === undefined ? undefined : await host.listen(new URL(url));
+  if (url && callback) return { url, callback };
+  if (!chosen) callback = await host.listen(new URL(callbackAt(0)));
+  if (!callback) throw refusal(`The port of the callback ${url} is in use (option redirectPort)`);
+  return { url: callback.url, callback };
+}
+
+function callbackAt(port: number): string {
+  return `http://127.0.0.1:${port}/callback`;
+}
+
+/** Sends the person to the authorization server, and gives the fields that redeem the code that comes back. */
+export async function obtainCode(
+  { account, server, client, resource }: Applicant,
+  redirect: Redirect,
+  scopes: string[],
+  signal: AbortSignal,
+): Promise<Form> {
+  const verifier = oauth.generateRandomCodeVerifier();
+  const state = oauth.generateRandomState();
+  const query = {
+    response_type: "code",
+    client_id: client.client_id,
+    redirect_uri: redirect.url,
+    code_challenge: await oauth.calculatePKCECodeChallenge(verifier),
+    code_challenge_method: "S256",
+    state,
+    resource,
+    scope: scopes.join(" "),
+    // OpenID Connect Core §11: without it, offline_access is ignored.
+    prompt: scopes.includes("offline_access") ? "consent" : "",
+  };
+  const url = new URL(server.authorization_endpoint as string);
+  for (const [name, value] of Object.entries(query)) if (value) url.searchParams.set(name, value);
+
+  signal.throwIfAborted();
+  const aborted = new Promise<never>((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
+  const address = (await Promise.race([visit(account, url, redirect, signal), aborted])).trim();
+  if (!URL.canParse(address)) throw refusal("That is not the full address that the sign-in led to");
+  try {
+    // It checks `iss` (RFC 9207) and `state` before it looks at an error.
+    const answer = oauth.validateAuthResponse(server, { client_id: client.client_id }, new URL(address), state);
+    const code = answer.get("code");
+    if (!code) throw new Error("it holds no code");
+    return { code, code_verifier: verifier, redirect_uri: redirect.url };
+  } catch (error) {
+    if (!(error instanceof oauth.AuthorizationResponseError)) {
+      throw refusal(`The answer to the sign-in cannot be trusted: ${messageOf(error)}`);
+    }
+    throw refusal(`The sign-in was refused: ${describeError(Object.fromEntries(error.cause))}`, error.error);
+  }
+}
+
+/** Gives the address that the person's browser was sent back to. */
+async function visit(account: Account, url: URL, { callback }: Redirect, signal: AbortSignal): Promise<string> {
+  const { options, host } = account;
+  const arrival = callback?.expect(url);
+  if (options.openUrl) {
+    const opened = (async () => {
+      const address = await options.openUrl?.(url);
+      if (typeof address === "string" || address instanceof URL) return String(address);
+      return arrival ?? Promise.reject(refusal("Option openUrl must return the address that the sign-in led to"));
+    })();
+    return Promise.race([opened, arrival ?? opened]);
+  }
+  if (callback && arrival) {
+    host.tell(`Sign in to ${account.url.host} in your browser. If it does not open, go to:\n${url}`);
+    await callback.openBrowser();
+    return arrival;
+  }
+  if (!host.ask) throw refusal("This runtime has no browser to open: set the options redirectUrl and openUrl");
+  const question = `Open this in any browser and sign in:\n${url}\nThe last page may fail to load. Paste its address: `;
+  return host.ask(question, signal);
+}

@@ -1,0 +1,97 @@
+// From an MCP server's challenge to its authorization server.
+import type { AuthorizationServer } from "oauth4webapi";
+import { quote } from "../../protocol/errors.js";
+import type { JsonObject } from "../../protocol/json.js";
+import { webUrl, withoutSlash } from "../addresses.js";
+import { lists } from "../client-auth.js";
+import { type Http, isOutage, outage, refusal } from "../http.js";
+import { discoverIssuer } from "../issuer.js";
+import { scopeList } from "../scopes.js";
+import type { Account } from "./account.js";
+import type { Challenge } from "./challenge.js";
+import { guardedHttp } from "./guard.js";
+
+/** Who issues tokens, and for what. */
+export interface Authority {
+  readonly http: Http;
+  readonly server: AuthorizationServer;
+  readonly issuer: string;
+  /** Exactly as the server's metadata spells it. */
+  readonly resource: string;
+}
+
+export interface Discovery extends Authority {
+  readonly suggestedScopes: string[];
+  readonly usesDpop: boolean;
+  /** False if neither the server nor the issuer publishes metadata, so that all of this is a guess. */
+  readonly isPublished: boolean;
+}
+
+/** Of several authorization servers, `preferred` is taken if it is among them. */
+export async function discover(account: Account, challenge: Challenge, preferred?: string): Promise<Discovery> {
+  const { url, options } = account;
+  const metadata = await resourceMetadata(account, challenge);
+  const resource = options.resource ?? (metadata ? checkedResource(url, metadata.resource) : account.serverKey);
+  // Revision 2025-03-26 has no resource metadata: there, the server's origin is its authorization server.
+  const listed = metadata ? scopeList(metadata.authorization_servers) : [url.origin];
+  const issuer = options.issuer ?? listed.find((name) => name === preferred) ?? listed[0];
+  if (!issuer) throw refusal("The server's metadata names no authorization server. Set option issuer");
+
+  const { isPublished, ...authority } = await authorityAt(account, issuer, resource);
+  const isOffered = lists(authority.server.dpop_signing_alg_values_supported, "ES256");
+  const isAskedFor = challenge.schemes.includes("dpop") && isOffered;
+  return {
+    ...authority,
+    suggestedScopes: challenge.scopes.length > 0 ? challenge.scopes : scopeList(metadata?.scopes_supported),
+    usesDpop: options.dpop ?? (isAskedFor || metadata?.dpop_bound_access_tokens_required === true),
+    isPublished: isPublished || metadata !== undefined,
+  };
+}
+
+export async function authorityAt(account: Account, issuer: string, resource: string) {
+  const http = guardedHttp(account);
+  const published = await discoverIssuer(http, issuer);
+  if (!published && withoutSlash(issuer) !== account.url.origin) {
+    throw refusal(`The authorization server ${quote(issuer)} publishes no metadata`);
+  }
+  const server = published ?? defaultEndpoints(issuer);
+  return { http, server, issuer, resource, isPublished: published !== undefined };
+}
+
+/** What revision 2025-03-26 says to assume. */
+function defaultEndpoints(issuer: string): AuthorizationServer {
+  const origin = withoutSlash(issuer);
+  return {
+    issuer,
+    authorization_endpoint: `${origin}/authorize`,
+    token_endpoint: `${origin}/token`,
+    registration_endpoint: `${origin}/register`,
+    code_challenge_methods_supported: ["S256"],
+  };
+}
+
+/** RFC 9728, from where the challenge says, else from under the server's path, else from its root. */
+async function resourceMetadata(account: Account, { metadataUrl }: Challenge): Promise<JsonObject | undefined> {
+  const { origin, pathname } = account.url;
+  const http = guardedHttp(account, origin);
+  const root = `${origin}/.well-known/oauth-protected-resource`;
+  const named = metadataUrl?.startsWith("/") ? origin + metadataUrl : metadataUrl;
+  let fault: string | undefined;
+  for (const url of new Set([...(named ? [named] : []), root + withoutSlash(pathname), root])) {
+    const reply = await http.get(url);
+    if (reply.status === 200 && (reply.json?.resource || reply.json?.authorization_servers)) return reply.json;
+    if (isOutage(reply)) fault ??= `The server's metadata is unavailable: it answered ${reply.status}`;
+  }
+  if (fault) throw outage(fault);
+  return undefined;
+}
+
+/** A server that could claim to be another resource would be handed that resource's token (RFC 9728 §7.3). */
+function checkedResource(url: URL, resource: unknown): string {
+  const claimed = webUrl(resource);
+  const path = claimed && `${withoutSlash(claimed.pathname)}/`;
+  if (path && claimed.origin === url.origin && `${url.pathname}/`.startsWith(path)) return resource as string;
+  throw refusal(
+    `The server's metadata is for another resource, ${quote(resource)}. If that is right, set option resource to it`,
+  );
+}

@@ -1,0 +1,37 @@
+// A server tells us where to sign in. It must not be able to aim us at what only we can reach.
+import { quote } from "../../protocol/errors.js";
+import { isLoopback, Reach, reachOf, webUrl } from "../addresses.js";
+import { createHttp, type Http, refusal } from "../http.js";
+import type { Account } from "./account.js";
+
+const TIMEOUT_MS = 30_000;
+
+/** HTTP for one sign-in. It goes to `trusted` origins and the user's own choices unchecked. */
+export function guardedHttp({ url: server, options, host, sendPlain }: Account, ...trusted: string[]): Http {
+  const origins = [options.issuer, options.idpIssuer, ...trusted].map((text) => webUrl(text)?.origin);
+
+  async function reachesOf({ hostname }: URL): Promise<number[]> {
+    const spelt = reachOf(hostname);
+    const addresses = spelt === Reach.Public ? await host.resolve?.(hostname) : undefined;
+    return addresses?.length ? addresses.map(reachOf) : [spelt];
+  }
+
+  async function check(text: unknown): Promise<URL> {
+    const url = webUrl(text);
+    const refuse = (reason: string) => refusal(`The sign-in leads to ${quote(text)}, which is refused: ${reason}`);
+    if (!url) throw refuse("it is not an http or https URL");
+    if (origins.includes(url.origin)) return url;
+    const remedy = "To trust an authorization server there, set option issuer";
+    if (url.protocol === "http:" && !(isLoopback(url) && isLoopback(server))) {
+      throw refuse(`plain http is only for a loopback address named by a loopback server. ${remedy}`);
+    }
+    if (isLoopback(server) || url.hostname === server.hostname) return url;
+    const inward = Math.max(...(await reachesOf(url)));
+    if (inward > Reach.Public && inward > Math.min(...(await reachesOf(server)))) {
+      throw refuse(`its address is more private than the server's. ${remedy}`);
+    }
+    return url;
+  }
+
+  return createHttp(sendPlain, check, TIMEOUT_MS);
+}

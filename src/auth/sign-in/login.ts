@@ -1,0 +1,130 @@
+// Signing in and out ahead of any call.
+import { ownCall } from "../../protocol/call.js";
+import { Cancellation } from "../../protocol/cancellation.js";
+import { ErrorCode, McpError, messageOf } from "../../protocol/errors.js";
+import { DEFAULT_LIMITS } from "../../protocol/limits.js";
+import { requestText } from "../../protocol/messages.js";
+import { MODERN_VERSION } from "../../protocol/versions.js";
+import { createLink, type LinkOptions } from "../../remote/link.js";
+import type { Credentials, CredentialsContext, Send } from "../../remote/sender.js";
+import { postForm } from "../client-auth.js";
+import { refusal } from "../http.js";
+import { scopeList } from "../scopes.js";
+import { type Account, openAccount, withOverrides } from "./account.js";
+import { parseChallenge } from "./challenge.js";
+import { authorityAt } from "./discovery.js";
+import { checkOptions, type SignInOptions } from "./options.js";
+import { storedFor } from "./refresh.js";
+import { authorize, inTurn, locate } from "./renewal.js";
+import { accepted, createApplicant } from "./token-endpoint.js";
+import { memoryStore, type SignIn } from "./vault.js";
+
+export interface LoginOptions extends SignInOptions, Pick<LinkOptions, "headers" | "tls" | "fetch"> {}
+
+export interface LoginResult {
+  issuer: string;
+  resource: string;
+  /** The scopes that were asked for. */
+  scopes: string[];
+}
+
+export interface LogoutResult {
+  /** Whether there was a sign-in to remove. */
+  removed: boolean;
+  /** Why its tokens could not be revoked, if they could not. */
+  notRevoked?: string;
+}
+
+export function login(url: string | URL, options: LoginOptions): Promise<LoginResult> {
+  return withAccount(url, options, async (opened, send) => {
+    const [account, found] = await locate(opened, await provoke(opened.url, send));
+    if (!found.isPublished) throw refusal("This server offers no sign-in: it publishes no OAuth metadata");
+    const stop = new Cancellation();
+    const { issuer, resource, scopes } = await inTurn(account, found, stop, async () => {
+      const held = (await storedFor(account, found))?.scopes ?? [];
+      return authorize(account, found, scopeList(account.options.scopes ?? [...held, ...found.suggestedScopes]), stop);
+    });
+    return { issuer, resource, scopes };
+  });
+}
+
+export function logout(url: string | URL, options: LoginOptions): Promise<LogoutResult> {
+  return withAccount(url, options, async (account) => {
+    const isOurs = ({ servers }: SignIn) => servers.includes(account.serverKey);
+    const known = (await account.vault.read()).signIns.find(isOurs);
+    if (!known) return { removed: false };
+    let removed = known;
+    // Under the refresh lock, so that what is revoked is the latest token.
+    await account.vault.lock(`refresh ${known.issuer} ${known.resource}`, () =>
+      account.vault.update((contents) => {
+        removed = contents.signIns.find(isOurs) ?? known;
+        contents.signIns = contents.signIns.filter((signIn) => !isOurs(signIn));
+      }),
+    );
+    try {
+      await revoke(withOverrides(account, removed), removed);
+      return { removed: true };
+    } catch (error) {
+      return { removed: true, notRevoked: messageOf(error) };
+    }
+  });
+}
+
+/** RFC 7009. */
+async function revoke(account: Account, signIn: SignIn): Promise<void> {
+  const authority = await authorityAt(account, signIn.issuer, signIn.resource);
+  const endpoint = authority.server.revocation_endpoint;
+  if (!endpoint) throw refusal("The authorization server offers no revocation");
+  const applicant = await createApplicant(account, authority, signIn.client);
+  for (const [hint, token] of [
+    ["refresh_token", signIn.refreshToken],
+    ["access_token", signIn.accessToken],
+  ]) {
+    if (!token) continue;
+    const form = { token, token_type_hint: hint };
+    const reply = await postForm(applicant, endpoint, form);
+    // A JWT access token often cannot be revoked. With its refresh token gone, it is the last.
+    const isBeyondRecall = reply.json?.error === "unsupported_token_type" && hint === "access_token";
+    if (!(isBeyondRecall && signIn.refreshToken)) accepted(reply, "revocation", form, applicant.client);
+  }
+}
+
+/** Sends a harmless request without a token, for the challenge that it draws. */
+async function provoke(url: URL, send: Send) {
+  const { method, params } = ownCall("server/discover");
+  const headers = {
+    accept: "application/json, text/event-stream",
+    "content-type": "application/json",
+    "mcp-protocol-version": MODERN_VERSION,
+    "mcp-method": method,
+  };
+  const cancellation = new Cancellation();
+  const giveUp = () => cancellation.abort(new McpError(ErrorCode.Timeout, `${url.origin} does not answer`));
+  const timer = setTimeout(giveUp, DEFAULT_LIMITS.timeoutMs);
+  const body = requestText(1, method, params);
+  const response = await send({ url, method: "POST", headers, body, cancellation }).finally(() => clearTimeout(timer));
+  response.discard();
+  return parseChallenge(response.headers["www-authenticate"]);
+}
+
+/** Reaches the server and its issuer just as a client with these options would. */
+async function withAccount<T>(
+  url: string | URL,
+  { headers, tls, fetch, ...given }: LoginOptions,
+  work: (account: Account, send: Send) => Promise<T>,
+): Promise<T> {
+  const options = checkOptions(given);
+  let context!: CredentialsContext;
+  const auth: Credentials = {
+    authorize(next, ofLink) {
+      context = ofLink;
+      return next;
+    },
+  };
+  const link = createLink(url, { headers, tls, fetch, auth });
+  try {
+    return await work(await openAccount(link.url, options, context.sendPlain, memoryStore()), link.send);
+  } finally {
+    await link.close();
+  }
+}

@@ -1,0 +1,43 @@
+// The grants that need no person. `checkOptions` has seen to the options that each needs.
+import { quote } from "../../protocol/errors.js";
+import { postForm } from "../client-auth.js";
+import { refusal } from "../http.js";
+import { discoverIssuer } from "../issuer.js";
+import type { Application, Granted } from "./person-grants.js";
+import { type Applicant, accepted, createApplicant, requestTokens } from "./token-endpoint.js";
+
+const JWT_BEARER = "urn:ietf:params:oauth:grant-type:jwt-bearer";
+
+export async function machineGrant({ account, authority, scopes, dpopKey }: Application): Promise<Granted> {
+  const { grant, clientId = "", assertion = "" } = account.options;
+  const client = { client_id: clientId };
+  const applicant = await createApplicant(account, authority, client, dpopKey);
+  const scope = scopes.join(" ");
+  if (grant === "client-credentials") {
+    return { ...(await requestTokens(applicant, "client_credentials", { scope })), client };
+  }
+  const jwt = (typeof assertion === "string" ? assertion : await assertion()).trim();
+  const presented = grant === "enterprise" ? await exchangeIdToken(applicant, jwt, scope) : jwt;
+  return { ...(await requestTokens(applicant, JWT_BEARER, { assertion: presented, scope })), client };
+}
+
+/** Enterprise-managed authorization: the identity provider trades an ID token for a grant to this resource. */
+async function exchangeIdToken({ account, http, issuer, resource }: Applicant, idToken: string, scope: string) {
+  const { idpIssuer = "", idpClientId = "", idpClientSecret } = account.options;
+  const server = await discoverIssuer(http, idpIssuer);
+  if (!server) throw refusal(`The identity provider ${quote(idpIssuer)} publishes no metadata`);
+  const client = { client_id: idpClientId, client_secret: idpClientSecret };
+  const form = {
+    grant_type: "urn:ietf:params:oauth:grant-type:token-exchange",
+    requested_token_type: "urn:ietf:params:oauth:token-type:id-jag",
+    subject_token_type: "urn:ietf:params:oauth:token-type:id_token",
+    subject_token: idToken,
+    audience: issuer,
+    resource,
+    scope,
+  };
+  const reply = await postForm({ http, server, client }, server.token_endpoint, form);
+  const { access_token: grant, issued_token_type: type } = accepted(reply, "token exchange", form, client);
+  if (typeof grant === "string" && type === form.requested_token_type) return grant;
+  throw refusal("The identity provider answered without an identity assertion grant");
+}

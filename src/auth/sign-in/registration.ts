@@ -1,0 +1,73 @@
+// Who we are to an authorization server: a client named by the user, a metadata document, or one that we register.
+import { quote } from "../../protocol/errors.js";
+import type { JsonObject } from "../../protocol/json.js";
+import { isLoopback } from "../addresses.js";
+import { lists, type OAuthClient, secretMethodOf } from "../client-auth.js";
+import { refusal } from "../http.js";
+import { hasScopes, scopeList } from "../scopes.js";
+import type { Account } from "./account.js";
+import type { Authority } from "./discovery.js";
+import { accepted } from "./token-endpoint.js";
+import type { Registration } from "./vault.js";
+
+export const DEVICE_GRANT = "urn:ietf:params:oauth:grant-type:device_code";
+
+/** The client that needs no registering, if the options give one. */
+export function givenClient({ options }: Account, { server }: Authority): OAuthClient | undefined {
+  const takesDocuments = server.client_id_metadata_document_supported === true;
+  const id = options.clientId ?? (takesDocuments ? options.clientMetadataUrl : undefined);
+  return id === undefined ? undefined : { client_id: id };
+}
+
+export function canServe(registration: Registration, redirectUrl: string | undefined, scopes: string[]): boolean {
+  const { expiresAt = Number.POSITIVE_INFINITY, scopes: allowed = scopes } = registration;
+  return registration.redirectUrl === redirectUrl && Date.now() < expiresAt && hasScopes(allowed, scopes);
+}
+
+/** Dynamic registration (RFC 7591), for the device flow if there is no `redirectUrl`. */
+export async function register(
+  { options }: Account,
+  { http, server, issuer }: Authority,
+  redirectUrl: string | undefined,
+  scopes: string[],
+): Promise<Registration> {
+  const remedy = "Register a client there yourself, and set option clientId";
+  if (!server.registration_endpoint) throw refusal(`${quote(issuer)} does not let clients register. ${remedy}`);
+  const methods = server.token_endpoint_auth_methods_supported ?? ["none"];
+  const grants = server.grant_types_supported ?? ["refresh_token"];
+  const metadata = {
+    client_name: options.clientName ?? "Millrace",
+    application_type: redirectUrl && !isLoopback(new URL(redirectUrl)) ? "web" : "native",
+    redirect_uris: redirectUrl ? [redirectUrl] : [],
+    response_types: redirectUrl ? ["code"] : [],
+    grant_types: [redirectUrl ? "authorization_code" : DEVICE_GRANT, "refresh_token"],
+    token_endpoint_auth_method: lists(methods, "none") ? "none" : secretMethodOf(server),
+  };
+  const post = (body: JsonObject) =>
+    http.post(server.registration_endpoint, { "content-type": "application/json" }, JSON.stringify(body));
+
+  // Some servers allow a client only the scopes that it registered. Others refuse what they do not list themselves.
+  let reply = await post({ ...metadata, scope: scopes.join(" ") || undefined });
+  if (reply.status === 400) {
+    const listed = metadata.grant_types.filter((type) => type !== "refresh_token" || lists(grants, type));
+    reply = await post({ ...metadata, grant_types: listed });
+  }
+  if ([401, 403, 404, 405].includes(reply.status)) {
+    throw refusal(`${quote(issuer)} does not let us register (HTTP ${reply.status}). ${remedy}`);
+  }
+  const answer = accepted(reply, "registration");
+  const text = (name: string) => (typeof answer[name] === "string" && answer[name]) || undefined;
+  const id = text("client_id");
+  if (!id) throw refusal(`${quote(issuer)} answered the registration without a client_id`);
+  return {
+    issuer,
+    client: {
+      client_id: id,
+      client_secret: text("client_secret"),
+      token_endpoint_auth_method: text("token_endpoint_auth_method"),
+    },
+    redirectUrl,
+    scopes: text("scope") ? scopeList(answer.scope) : undefined,
+    expiresAt: Number(answer.client_secret_expires_at) * 1000 || undefined,
+  };
+}

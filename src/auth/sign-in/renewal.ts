@@ -1,0 +1,129 @@
+// Getting a better token, by the cheapest way that works: from the store, by a refresh, or by a new authorization.
+import type { Cancellation } from "../../protocol/cancellation.js";
+import { ErrorCode, McpError, quote } from "../../protocol/errors.js";
+import { refusal } from "../http.js";
+import { hasScopes, scopeList } from "../scopes.js";
+import { type Account, signInOf, withOverrides } from "./account.js";
+import type { Challenge } from "./challenge.js";
+import { type Authority, authorityAt, type Discovery, discover } from "./discovery.js";
+import { createDpopKey } from "./dpop.js";
+import { machineGrant } from "./machine-grants.js";
+import { needsPerson, overridesOf } from "./options.js";
+import { type Granted, personGrant } from "./person-grants.js";
+import { isDue, refresh, storedFor } from "./refresh.js";
+import { findSignIn, putSignIn, type SignIn } from "./vault.js";
+
+const SIGN_IN_TIMEOUT_MS = 5 * 60_000;
+
+/** A request that the server turned down. */
+export interface Rejection {
+  readonly challenge: Challenge;
+  /** What the request was sent with. */
+  readonly signIn?: SignIn;
+  /** True for a 403 that asks for more scopes. */
+  readonly lacksScopes: boolean;
+  /** True if a refreshed token has just been refused as well. */
+  readonly hasRefreshed: boolean;
+}
+
+export interface Renewal {
+  readonly signIn: SignIn;
+  readonly how: "stored" | "refreshed" | "authorized";
+}
+
+/** Discovers afresh, which is how a change of authorization server is noticed. */
+export async function locate(opened: Account, challenge: Challenge): Promise<[Account, Discovery]> {
+  const previous = signInOf(opened, await opened.vault.read());
+  const account = withOverrides(opened, previous);
+  const found = await discover(account, challenge, previous?.issuer);
+  if (previous && account.options.clientId && previous.issuer !== found.issuer) {
+    const change = `${quote(found.issuer)}, but the client belongs to ${quote(previous.issuer)}`;
+    throw refusal(`The server now names the authorization server ${change}. If that is right, set option issuer`);
+  }
+  return [account, found];
+}
+
+/** Gives nothing if the server shows no sign of using OAuth. */
+export async function renew(opened: Account, rejection: Rejection, stop: Cancellation): Promise<Renewal | undefined> {
+  const { challenge, lacksScopes } = rejection;
+  const [account, found] = await locate(opened, challenge);
+  const needed = lacksScopes ? found.suggestedScopes : [];
+  const isBetter = (stored: SignIn) =>
+    stored.accessToken !== rejection.signIn?.accessToken && !isDue(stored) && hasScopes(stored.scopes, needed);
+
+  const stored = await storedFor(account, found);
+  if (stored && isBetter(stored)) return { signIn: await adopt(account, stored), how: "stored" };
+  if (stored?.refreshToken && needsPerson(account.options) && !lacksScopes && !rejection.hasRefreshed) {
+    const refreshed = await refresh(account, found, stored);
+    if (refreshed) return { signIn: await adopt(account, refreshed), how: "refreshed" };
+  }
+  if (!found.isPublished && (account.options.storedOnly || challenge.schemes.length === 0) && !stored) return undefined;
+
+  const asked = lacksScopes ? needed : (account.options.scopes ?? found.suggestedScopes);
+  const scopesAfter = (last: SignIn | undefined) => scopeList([...(last?.scopes ?? []), ...asked]);
+  if (account.options.storedOnly && needsPerson(account.options)) {
+    throw mustSignIn(account, lacksScopes ? scopesAfter(stored) : []);
+  }
+  // Whoever waited here finds the token of whoever did not, so several processes open one browser tab.
+  return inTurn(account, found, stop, async () => {
+    const latest = await storedFor(account, found);
+    if (latest && isBetter(latest)) return { signIn: await adopt(account, latest), how: "stored" };
+    return { signIn: await authorize(account, found, scopesAfter(latest), stop), how: "authorized" };
+  });
+}
+
+/** Renews a token that is about to expire, if that needs no person. */
+export async function renewEarly(opened: Account, due: SignIn): Promise<Renewal | undefined> {
+  const account = withOverrides(opened, due);
+  const authority = await authorityAt(account, due.issuer, due.resource);
+  if (needsPerson(account.options)) {
+    const signIn = await refresh(account, authority, due);
+    return signIn && { signIn, how: "refreshed" };
+  }
+  const granted = await machineGrant({ account, authority, scopes: due.scopes, dpopKey: due.dpopKey });
+  return { signIn: await adopt(account, { ...due, ...granted }, true), how: "authorized" };
+}
+
+/** Runs an authorization while no other process runs one for this resource, within the time that a person has. */
+export async function inTurn<T>(
+  account: Account,
+  { issuer, resource }: Authority,
+  stop: Cancellation,
+  work: () => Promise<T>,
+) {
+  const { signInTimeoutMs = SIGN_IN_TIMEOUT_MS } = account.options;
+  const problem = `The sign-in was not finished in ${signInTimeoutMs / 1000} s (option signInTimeoutMs)`;
+  const timer = setTimeout(() => stop.abort(refusal(problem)), signInTimeoutMs);
+  try {
+    return await account.vault.lock(`authorize ${issuer} ${resource}`, work, stop.signal);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+export async function authorize(account: Account, found: Discovery, scopes: string[], stop: Cancellation) {
+  stop.signal.throwIfAborted();
+  const { issuer, resource } = found;
+  const dpopKey = found.usesDpop ? await createDpopKey() : undefined;
+  const application = { account, authority: found, scopes, dpopKey };
+  const granted: Granted = await (needsPerson(account.options) ? personGrant : machineGrant)(application, stop.signal);
+  const overrides = overridesOf(account.options);
+  return adopt(account, { issuer, resource, servers: [], scopes, ...granted, dpopKey, overrides }, true);
+}
+
+/** Records that this server takes this sign-in. Unless it is new, what is stored may be newer, and is kept. */
+async function adopt({ vault, serverKey }: Account, signIn: SignIn, isNew = false): Promise<SignIn> {
+  if (!isNew && signIn.servers.includes(serverKey)) return signIn;
+  await vault.update((contents) => putSignIn(contents, (!isNew && findSignIn(contents, signIn)) || signIn, serverKey));
+  return signIn;
+}
+
+function mustSignIn({ serverKey }: Account, scopes: string[]): McpError {
+  // The command is for pasting into a shell, and the scopes are the server's text.
+  const isPlain = (word: string) => /^[\w:./@+-]+$/.test(word);
+  const flags = scopes.filter(isPlain).map((scope) => ` --scope ${scope}`);
+  const command = `millrace login ${isPlain(serverKey) ? serverKey : `'${serverKey.replaceAll("'", "%27")}'`}`;
+  if (scopes.length === 0) return refusal(`This server needs a sign-in. Run: ${command}`);
+  const message = `This needs a sign-in with more scopes. Run: ${command}${flags.join("")}`;
+  return new McpError(ErrorCode.Forbidden, message, { data: { scopes } });
+}

@@ -1,0 +1,29 @@
+import { Cancellation } from "../../protocol/cancellation.js";
+
+/** Work that several requests wait for. It is told to stop only when the last of them has left. */
+export interface Flight {
+  /** Settles as the work does, or when `cancellation` aborts. */
+  join(cancellation: Cancellation | undefined): Promise<void>;
+  readonly stop: Cancellation;
+  readonly done: Promise<void>;
+}
+
+export function startFlight(work: (stop: Cancellation) => Promise<void>): Flight {
+  const stop = new Cancellation();
+  const done = work(stop);
+  let waiting = 0;
+  return {
+    stop,
+    done,
+    join: (cancellation) =>
+      new Promise((resolve, reject) => {
+        const leave = (reason: unknown) => {
+          reject(reason);
+          if (--waiting === 0) stop.abort(reason);
+        };
+        waiting++;
+        cancellation?.onAbort(leave);
+        done.then(resolve, reject).finally(() => cancellation?.offAbort(leave));
+      }),
+  };
+}

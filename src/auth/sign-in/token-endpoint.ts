@@ -1,0 +1,94 @@
+import type { JWK } from "jose";
+import { importPKCS8 } from "jose/key/import";
+import * as oauth from "oauth4webapi";
+import { messageOf } from "../../protocol/errors.js";
+import type { JsonObject } from "../../protocol/json.js";
+import { type Form, type OAuthClient, type Party, postForm } from "../client-auth.js";
+import { describeError, isOutage, outage, type Reply, refusal } from "../http.js";
+import type { Account } from "./account.js";
+import type { Authority } from "./discovery.js";
+import { dpopProof } from "./dpop.js";
+import { isToken, type Tokens } from "./vault.js";
+
+/** A PEM key takes the first of these that fits it. */
+const KEY_ALGORITHMS = ["ES256", "RS256", "ES384", "ES512", "Ed25519"];
+const SECRET_FIELDS = ["code", "code_verifier", "device_code", "refresh_token", "assertion", "subject_token", "token"];
+const MAX_RENEWAL_LEAD_MS = 60_000;
+
+/** A client that asks one authority for tokens. */
+export interface Applicant extends Party, Authority {
+  readonly account: Account;
+  readonly dpopKey?: JWK;
+}
+
+export async function createApplicant(
+  account: Account,
+  authority: Authority,
+  known: OAuthClient,
+  dpopKey?: JWK,
+): Promise<Applicant> {
+  const { clientSecret, privateKey, keyId } = account.options;
+  const client = clientSecret ? { ...known, client_secret: clientSecret } : known;
+  const key = typeof privateKey === "string" ? await importKey(privateKey) : privateKey;
+  return { ...authority, account, client, dpopKey, privateKey: key && { key, kid: keyId } };
+}
+
+async function importKey(pem: string): Promise<CryptoKey> {
+  return Promise.any(KEY_ALGORITHMS.map((algorithm) => importPKCS8(pem.trim(), algorithm))).catch(() => {
+    throw refusal("Option privateKey is not an unencrypted PKCS #8 key. Convert it: openssl pkcs8 -topk8 -nocrypt");
+  });
+}
+
+/** The body of a successful reply. Throws an outage, or a refusal that carries the OAuth error code. */
+export function accepted(reply: Reply, what: string, form: Form = {}, client?: OAuthClient): JsonObject {
+  const { status, json = {} } = reply;
+  // Some servers send their errors with 200.
+  const error = typeof json.error === "string" ? json.error : undefined;
+  if (status >= 200 && status < 300 && !error) return json;
+  const said = describeError(json, [...SECRET_FIELDS.map((name) => form[name]), client?.client_secret]);
+  if (isOutage(reply) || error === "temporarily_unavailable" || error === "server_error") {
+    throw outage(`The authorization server could not serve the ${what} (HTTP ${status}): ${said}`);
+  }
+  const code = error ?? (status === 401 ? "invalid_client" : undefined);
+  throw refusal(`The authorization server refused the ${what} (HTTP ${status}): ${said}`, code);
+}
+
+export async function requestTokens(applicant: Applicant, grantType: string, fields: Form): Promise<Tokens> {
+  const { account, http, server, client, dpopKey, resource } = applicant;
+  const url = await http.check(server.token_endpoint);
+  const form = { grant_type: grantType, resource, ...fields };
+
+  async function post(): Promise<Reply> {
+    if (!dpopKey) return postForm(applicant, url.href, form);
+    const dpop = await dpopProof(account, dpopKey, { method: "POST", url });
+    const reply = await postForm(applicant, url.href, form, { dpop });
+    if (reply.headers["dpop-nonce"]) account.nonces.set(url.origin, reply.headers["dpop-nonce"]);
+    return reply;
+  }
+
+  let reply = await post();
+  if (dpopKey && reply.json?.error === "use_dpop_nonce") reply = await post();
+  return readTokens(applicant, accepted(reply, "token request", form, client));
+}
+
+async function readTokens({ server, client, dpopKey }: Applicant, body: JsonObject): Promise<Tokens> {
+  // Only what we use is validated: servers send nulls, and ID tokens that nobody asked for.
+  const used = {
+    access_token: body.access_token,
+    token_type: dpopKey ? (body.token_type ?? "bearer") : "bearer",
+    refresh_token: body.refresh_token || undefined,
+    expires_in: body.expires_in || undefined,
+  };
+  const tokens = await oauth
+    .processGenericTokenEndpointResponse(server, { client_id: client.client_id }, Response.json(used))
+    // The library's error holds the body, and so the tokens.
+    .catch((error) => Promise.reject(refusal(`The authorization server's tokens are unusable: ${messageOf(error)}`)));
+  if (!isToken(tokens.access_token)) throw refusal("The authorization server's access token cannot stand in a header");
+  const lifeMs = tokens.expires_in && tokens.expires_in * 1000;
+  return {
+    accessToken: tokens.access_token,
+    tokenType: tokens.token_type === "dpop" ? "DPoP" : "Bearer",
+    refreshToken: tokens.refresh_token,
+    renewAt: lifeMs && Math.floor(Date.now() + lifeMs - Math.min(lifeMs / 10, MAX_RENEWAL_LEAD_MS)),
+  };
+}

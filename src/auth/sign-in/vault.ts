@@ -1,0 +1,162 @@
+// Stored sign-ins, format 1: { version, registrations, signIns }. Members that we do not know are kept.
+import type { JWK } from "jose";
+import { isObject } from "../../protocol/json.js";
+import type { OAuthClient } from "../client-auth.js";
+import { refusal } from "../http.js";
+import type { TokenStore } from "./host.js";
+import type { SignInOptions } from "./options.js";
+
+const VERSION = 1;
+
+/** A client that we registered. There is one for each issuer. */
+export interface Registration {
+  issuer: string;
+  client: OAuthClient;
+  /** Absent for the device flow. */
+  redirectUrl?: string;
+  /** The scopes that it is confined to, if it is. */
+  scopes?: string[];
+  expiresAt?: number;
+}
+
+export interface Tokens {
+  accessToken: string;
+  tokenType: "Bearer" | "DPoP";
+  refreshToken?: string;
+  /** Shortly before the access token expires, in milliseconds since the epoch. */
+  renewAt?: number;
+}
+
+/** There is one for each issuer and resource. */
+export interface SignIn extends Tokens {
+  issuer: string;
+  resource: string;
+  /** The MCP servers that were found to be this resource. Only they are sent the token. */
+  servers: string[];
+  client: OAuthClient;
+  /** What was asked for, which may be more than was granted. */
+  scopes: string[];
+  dpopKey?: JWK;
+  overrides?: SignInOptions;
+}
+
+export interface Contents {
+  version: number;
+  registrations: Registration[];
+  signIns: SignIn[];
+}
+
+export interface Vault {
+  read(): Promise<Contents>;
+  /** Reads, changes and writes under a lock, so that nobody's change is lost. */
+  update(change: (contents: Contents) => void): Promise<void>;
+  lock: Required<TokenStore>["lock"];
+}
+
+export function memoryStore(): TokenStore {
+  let kept: string | undefined;
+  return {
+    read: () => kept,
+    write(text) {
+      kept = text;
+    },
+  };
+}
+
+export function createVault(store: TokenStore): Vault {
+  const lock: Vault["lock"] = (name, work, signal) => store.lock?.(name, work, signal) ?? inTurn(store, name, work);
+  const read = async () => parse(await store.read(), store.name ?? "The token store");
+  const update: Vault["update"] = (change) =>
+    lock("write", async () => {
+      const contents = await read();
+      change(contents);
+      await store.write(`${JSON.stringify(contents, undefined, 2)}\n`);
+    });
+  return { read, update, lock };
+}
+
+const queues = new WeakMap<TokenStore, Map<string, Promise<unknown>>>();
+
+/** The lock of a store that only this process uses. */
+function inTurn<T>(store: TokenStore, name: string, work: () => Promise<T>): Promise<T> {
+  const last = queues.get(store) ?? new Map<string, Promise<unknown>>();
+  const turn = (last.get(name) ?? Promise.resolve()).then(work, work);
+  queues.set(store, last.set(name, turn));
+  return turn;
+}
+
+function parse(text: string | undefined, name: string): Contents {
+  if (!text?.trim()) return { version: VERSION, registrations: [], signIns: [] };
+  const unusable = (problem: string) => refusal(`${name} ${problem}. It was left as it is: repair it or move it away`);
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch {
+    // The parser's own message quotes the text.
+    throw unusable("is damaged: it is not valid JSON in UTF-8");
+  }
+  if (!isObject(value) || typeof value.version !== "number") throw unusable("is damaged: it has no numeric version");
+  if (value.version !== VERSION) throw unusable(`has format ${value.version}, and this Millrace reads format 1`);
+  for (const [list, shape] of Object.entries(SHAPES)) {
+    const members = value[list];
+    if (!Array.isArray(members)) throw unusable(`is damaged: ${list} is not a list`);
+    for (const [index, member] of members.entries()) {
+      const wrong = Object.entries(shape).find(([key, accepts]) => !accepts(member?.[key]));
+      if (wrong) throw unusable(`is damaged: ${list}[${index}].${wrong[0]} is missing or malformed`);
+    }
+  }
+  return value as unknown as Contents;
+}
+
+type Check = (value: unknown) => boolean;
+
+const text: Check = (value) => typeof value === "string";
+const texts: Check = (value) => Array.isArray(value) && value.every(text);
+const client: Check = (value) => isObject(value) && text(value.client_id);
+const optional = (check: Check) => (value: unknown) => value === undefined || check(value);
+
+/** Whether it can stand in a header. */
+export const isToken: Check = (value) => typeof value === "string" && /^[!-~]+$/.test(value);
+
+const SHAPES: Record<string, Record<string, Check>> = {
+  registrations: {
+    issuer: text,
+    client,
+    redirectUrl: optional((value) => URL.canParse(String(value))),
+    scopes: optional(texts),
+    expiresAt: optional(Number.isFinite),
+  },
+  signIns: {
+    issuer: text,
+    resource: text,
+    servers: texts,
+    client,
+    scopes: texts,
+    accessToken: isToken,
+    tokenType: (value) => value === "Bearer" || value === "DPoP",
+    refreshToken: optional(text),
+    renewAt: optional(Number.isFinite),
+    dpopKey: optional(isObject),
+    overrides: optional(isObject),
+  },
+};
+
+export function findSignIn({ signIns }: Contents, key: Pick<SignIn, "issuer" | "resource">): SignIn | undefined {
+  return signIns.find(({ issuer, resource }) => issuer === key.issuer && resource === key.resource);
+}
+
+/** Makes this the server's one sign-in. Any other that then serves nobody is dropped. */
+export function putSignIn(contents: Contents, signIn: SignIn, server: string): void {
+  const replaced = findSignIn(contents, signIn);
+  const others = contents.signIns
+    .filter((other) => other !== replaced)
+    .map((other) => ({ ...other, servers: other.servers.filter((url) => url !== server) }))
+    .filter(({ servers }) => servers.length > 0);
+  contents.signIns = [...others, { ...signIn, servers: [...new Set([...(replaced?.servers ?? []), server])] }];
+}
+
+/** Sets or, with nothing, removes an issuer's registration. */
+export function putRegistration(contents: Contents, issuer: string, registration?: Registration): void {
+  contents.registrations = contents.registrations.filter((other) => other.issuer !== issuer);
+  if (registration) contents.registrations.push(registration);
+}
