@@ -5,10 +5,10 @@ import type { Principal } from "../../protocol/service.js";
 import type { Awaitable } from "../../protocol/types.js";
 import { advertise, bearerToken, credentialIdOf, invalidToken, type ScopeOptions, withScopes } from "./bearer.js";
 
-/** Says whose token this is, or nothing for a bad one. `resource` is the URL that the token must be meant for. */
+/** Says whose token this is, or nothing for a bad one. It must be meant for one of `audiences`. */
 export type Verifier = (
   token: string,
-  request: { headers: RequestHeaders; resource: string | undefined },
+  request: { headers: RequestHeaders; audiences: readonly string[] },
 ) => Awaitable<(Omit<Principal, "issuer"> & { issuer?: string }) | undefined>;
 
 export interface CustomAuthOptions extends ScopeOptions {
@@ -35,10 +35,10 @@ export function customAuth(verify: Verifier, options: CustomAuthOptions = {}): A
 
   return {
     ...(issuer ? advertise(issuer, options.scopes) : { scopes: options.scopes }),
-    async authenticate(headers, resource) {
+    async authenticate(headers, audiences) {
       const token = bearerToken(headers);
       if (!token) return undefined;
-      const found = await ask(token, { headers, resource });
+      const found = await ask(token, { headers, audiences });
       if (!found?.subject) throw invalidToken("is not valid");
       if (found.expiresAt !== undefined && found.expiresAt <= Date.now()) throw invalidToken("has expired");
       const credentialId = found.credentialId ?? (await credentialIdOf(token));

@@ -1,7 +1,6 @@
 // What JWTs and introspected tokens share: the checks on their claims, and the cache of tokens already seen.
 import { LRUCache } from "lru-cache";
 import type { Authenticator } from "../../endpoint/authenticator.js";
-import { ErrorCode, McpError } from "../../protocol/errors.js";
 import type { JsonObject } from "../../protocol/json.js";
 import type { Principal } from "../../protocol/service.js";
 import { withoutSlash } from "../addresses.js";
@@ -23,7 +22,8 @@ export interface IssuedTokenOptions extends ScopeOptions, ProviderOptions {
 
 interface Seen {
   readonly header: string;
-  readonly resource: string | undefined;
+  /** The one of ours that the token names. */
+  readonly audience: string;
   readonly principal: Principal;
   readonly until: number;
 }
@@ -35,42 +35,40 @@ export function issuedTokenAuth(
 ): Authenticator {
   const { cacheMs = 60_000, maxCachedTokens = 10_000 } = options;
   if (!(maxCachedTokens >= 1)) throw new TypeError("Option maxCachedTokens must be 1 or more");
+  const chosenAudiences = options.audience === undefined ? undefined : [options.audience].flat();
   const seen = new LRUCache<string, Seen>({ max: maxCachedTokens });
   const checking = new Map<string, Promise<JsonObject>>();
 
-  async function check(token: string, header: string, resource: string | undefined): Promise<Principal> {
-    const audiences = [options.audience ?? resource ?? noAudience()].flat();
+  async function check(token: string, header: string, audiences: readonly string[]): Promise<Principal> {
     const claims = checking.get(token) ?? claimsOf(token).finally(() => checking.delete(token));
     checking.set(token, claims);
-    const identity = principalOf(await claims, options.issuer, audiences);
+    const identity = principalOf(await claims, options.issuer);
+    const audience = audienceOf(await claims, audiences);
     const principal = withScopes({ ...identity, credentialId: await credentialIdOf(token) }, options);
     const until = Math.min(Date.now() + cacheMs, principal.expiresAt ?? Number.POSITIVE_INFINITY);
-    seen.set(header.slice(-KEY_LENGTH), { header, resource, principal, until });
+    seen.set(header.slice(-KEY_LENGTH), { header, audience, principal, until });
     return principal;
   }
 
   return {
     ...advertise(options.issuer, options.scopes),
-    authenticate(headers, resource) {
+    authenticate(headers, own) {
+      const audiences = chosenAudiences ?? own;
       const header = headers.authorization;
       if (header === undefined) return undefined;
       const known = seen.get(header.slice(-KEY_LENGTH));
-      if (known?.header === header && known.resource === resource && Date.now() < known.until) return known.principal;
+      if (known?.header === header && audiences.includes(known.audience) && Date.now() < known.until)
+        return known.principal;
       const token = bearerToken(headers);
-      return token ? check(token, header, resource) : undefined;
+      return token ? check(token, header, audiences) : undefined;
     },
   };
 }
 
-function principalOf(claims: JsonObject, issuer: string, audiences: string[]): Principal {
+function principalOf(claims: JsonObject, issuer: string): Principal {
   const expiresAt = typeof claims.exp === "number" ? claims.exp * 1000 : undefined;
   if (expiresAt !== undefined && expiresAt <= Date.now()) throw invalidToken("has expired");
   if (claims.iss !== undefined && claims.iss !== issuer) throw invalidToken("comes from another issuer");
-  // Clients differ on whether a resource's URL ends in a slash.
-  const named = [claims.aud].flat().flatMap((name) => (typeof name === "string" ? withoutSlash(name) : []));
-  if (!audiences.some((audience) => named.includes(withoutSlash(audience)))) {
-    throw invalidToken(`is not meant for ${audiences.join(" or ")}`);
-  }
   // RFC 9449 §7.2: taking it without its proof would undo the binding.
   if (claims.cnf !== undefined) throw invalidToken("is bound to a key, and this server takes only bearer tokens");
   const subject = claims.sub ?? claims.client_id;
@@ -78,7 +76,10 @@ function principalOf(claims: JsonObject, issuer: string, audiences: string[]): P
   return { issuer, subject, scopes: scopeList(claims.scope ?? claims.scp), expiresAt, claims };
 }
 
-function noAudience(): never {
-  const message = "This server cannot tell which tokens are meant for it: set option publicUrl or audience";
-  throw new McpError(ErrorCode.InternalError, message, { status: 500 });
+function audienceOf({ aud }: JsonObject, audiences: readonly string[]): string {
+  // Clients differ on whether a resource's URL ends in a slash.
+  const named = [aud].flat().flatMap((name) => (typeof name === "string" ? withoutSlash(name) : []));
+  const audience = audiences.find((ours) => named.includes(withoutSlash(ours)));
+  if (audience === undefined) throw invalidToken(`is not meant for ${audiences.join(" or ") || "this server"}`);
+  return audience;
 }

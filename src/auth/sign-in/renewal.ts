@@ -125,5 +125,5 @@ function mustSignIn({ serverKey }: Account, scopes: string[]): McpError {
   const command = `millrace login ${isPlain(serverKey) ? serverKey : `'${serverKey.replaceAll("'", "%27")}'`}`;
   if (scopes.length === 0) return refusal(`This server needs a sign-in. Run: ${command}`);
   const message = `This needs a sign-in with more scopes. Run: ${command}${flags.join("")}`;
-  return new McpError(ErrorCode.Forbidden, message, { data: { scopes } });
+  return new McpError(ErrorCode.Forbidden, message, { status: 403, fromPeer: true, requiredScopes: scopes });
 }
