@@ -1,4 +1,4 @@
-import { type SchemaDraft, Validator } from "@cfworker/json-schema";
+import { dereference, type SchemaDraft, Validator } from "@cfworker/json-schema";
 import { quote } from "./errors.js";
 import type { JsonObject } from "./json.js";
 
@@ -9,6 +9,8 @@ const DIALECTS = new Map<string, SchemaDraft>([
   ["json-schema.org/draft-06/schema", "7"],
   ["json-schema.org/draft-04/schema", "4"],
 ]);
+
+const TYPES = new Set(["object", "array", "string", "number", "integer", "boolean", "null"]);
 
 /** Returns what is wrong with a value, or nothing. */
 export type JsonSchemaCheck = (value: unknown) => string | undefined;
@@ -31,4 +33,18 @@ export function compileJsonSchema(schema: JsonObject): JsonSchemaCheck {
     const path = cause.instanceLocation.slice(2).replaceAll("/", ".");
     return path ? `${path}: ${cause.error}` : cause.error;
   };
+}
+
+/** Throws for the mistakes in a schema that would otherwise show only when some value meets them. */
+export function checkJsonSchema(schema: JsonObject): void {
+  const parts = dereference(JSON.parse(JSON.stringify(schema)));
+  for (const part of Object.values(parts)) {
+    if (typeof part === "boolean") continue;
+    const { type = [], required = [], pattern, $ref, __absolute_ref__: target = $ref } = part;
+    const unknownType = [type].flat().find((name) => !TYPES.has(name));
+    if (unknownType !== undefined) throw new TypeError(`${quote(unknownType)} is not a JSON Schema type`);
+    if (!Array.isArray(required)) throw new TypeError('"required" must be an array of names');
+    if (target !== undefined && !(target in parts)) throw new TypeError(`$ref ${quote($ref)} is not within the schema`);
+    if (pattern !== undefined) new RegExp(pattern, "u");
+  }
 }

@@ -1,0 +1,27 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import type { Endpoint } from "../endpoint/endpoint.js";
+import { NodeExchange } from "./exchange.js";
+
+export interface Listener {
+  /** The third argument is a framework's `next`, which gets the paths that are not ours, or a body that it parsed. */
+  (request: IncomingMessage, response: ServerResponse, nextOrBody?: unknown): void;
+  /** Refuses new work, ends the listen streams, lets running calls finish and closes the service. */
+  close(): Promise<void>;
+}
+
+/** What Express and its kin add to a request. */
+type FrameworkRequest = IncomingMessage & { body?: unknown; originalUrl?: string; route?: unknown };
+
+export function toListener(endpoint: Endpoint): Listener {
+  const listener = (request: FrameworkRequest, response: ServerResponse, nextOrBody?: unknown) => {
+    const { url = "/", originalUrl } = request;
+    // Mounting takes the mount path off `url`. That path may be a prefix of ours, or ours itself.
+    const route = (originalUrl === undefined ? undefined : endpoint.find(originalUrl)) ?? endpoint.find(url);
+    const isNext = typeof nextOrBody === "function";
+    // A request routed to us by its path gets our 404, which names the option to set.
+    if (!route && isNext && !request.route) return void nextOrBody();
+    const parsedBody = (isNext ? undefined : nextOrBody) ?? (request.readableEnded ? request.body : undefined);
+    void endpoint.serve(new NodeExchange(request, response, originalUrl ?? url, parsedBody), route);
+  };
+  return Object.assign(listener, { close: () => endpoint.close() });
+}

@@ -1,0 +1,49 @@
+import { capabilitiesOf, metaOf } from "../protocol/call.js";
+import { ErrorCode, McpError } from "../protocol/errors.js";
+import { requireCapabilities } from "../protocol/input.js";
+import type { JsonObject } from "../protocol/json.js";
+import type { Call, Principal } from "../protocol/service.js";
+import type { ClientCapabilities } from "../protocol/types.js";
+
+/** What is known of a caller before anything runs. */
+export interface CallerInfo {
+  /** Who was authenticated, if the endpoint authenticates. */
+  readonly principal: Principal | undefined;
+  readonly capabilities: ClientCapabilities;
+  /** The request's `_meta`. */
+  readonly meta: JsonObject;
+}
+
+/** Who may use a tool, resource or prompt. Checked before it runs, while the HTTP status is still open. */
+export interface Access {
+  /** The caller's token must have them all. Others see it listed, and are told what to ask for. */
+  scopes?: readonly string[];
+  /** What the client must have declared. */
+  capabilities?: ClientCapabilities;
+  /** When this returns false, it does not exist for that caller. */
+  visible?(caller: CallerInfo): boolean;
+}
+
+export function isVisible({ visible }: Access, call: Call): boolean {
+  // Only `true` will do: the promise of an async function must not let everyone in.
+  return !visible || visible({ principal: call.principal, capabilities: capabilitiesOf(call), meta: metaOf(call) }) === true;
+}
+
+export function hasScopes({ scopes }: Access, { principal }: Call): boolean {
+  return !scopes || scopes.every((scope) => principal?.scopes?.includes(scope));
+}
+
+export function checkAccess(access: Access, call: Call): void {
+  if (!hasScopes(access, call)) {
+    const message = `This needs a token with the scopes: ${access.scopes?.join(" ")}`;
+    throw new McpError(ErrorCode.Forbidden, message, { status: 403, requiredScopes: access.scopes });
+  }
+  if (access.capabilities) requireCapabilities(capabilitiesOf(call), access.capabilities);
+}
+
+/** Parts a definition into who may use it and the rest. */
+export function splitAccess<T extends Access>(definition: T): [Access, Omit<T, keyof Access>] {
+  const { scopes, capabilities, visible, ...rest } = definition;
+  if (scopes && !Array.isArray(scopes)) throw new TypeError("scopes must be an array");
+  return [{ scopes, capabilities, visible }, rest];
+}

@@ -1,0 +1,58 @@
+import { LISTS, topicOf } from "../protocol/listen.js";
+import type { Logger } from "../protocol/logger.js";
+import type { Call } from "../protocol/service.js";
+import type { Bus } from "../protocol/shared.js";
+import type { ListenFilter, Notification, Result } from "../protocol/types.js";
+import { Listeners } from "../state/listeners.js";
+
+export type ListName = (typeof LISTS)[number]["name"];
+
+/** For a change, says which callers may hear of it. Nothing means all. */
+export type Audience = (change: Notification) => ((call: Call) => boolean) | undefined;
+
+/** Carries a server's changes over the Bus to the listeners of every replica. The topic is the whole message. */
+export class Changes {
+  readonly #bus: Bus;
+  readonly #logger: Logger;
+  readonly #prefix: string;
+  readonly #listeners: Listeners;
+  readonly #changedLists = new Set<ListName>();
+
+  constructor(serverName: string, bus: Bus, logger: Logger, audience: Audience) {
+    this.#bus = bus;
+    this.#logger = logger;
+    this.#prefix = `changes:${serverName}:`;
+    this.#listeners = new Listeners(async (change) => {
+      const deliver = () => this.#listeners.deliver(change, audience(change));
+      const unsubscribe = await bus.subscribe(this.#prefix + topicOf(change), deliver);
+      const ignoreGaps = bus.onGap(deliver);
+      return () => {
+        unsubscribe();
+        ignoreGaps();
+      };
+    });
+  }
+
+  listen(call: Call, filter: ListenFilter): Promise<Result> {
+    return this.#listeners.listen(call, filter);
+  }
+
+  /** Never rejects: the change has happened, and listeners are told to refresh when the Bus is back. */
+  async announce(change: Notification): Promise<void> {
+    try {
+      await this.#bus.publish(this.#prefix + topicOf(change), "");
+    } catch (err) {
+      this.#logger.warn({ err, method: change.method }, "A change could not be announced");
+    }
+  }
+
+  /** Many registrations in a row make one announcement. */
+  listChanged(list: ListName): void {
+    if (this.#changedLists.size === 0) queueMicrotask(() => this.#announceLists());
+    this.#changedLists.add(list);
+  }
+
+  #announceLists(): void {
+    for (const { name, method } of LISTS) if (this.#changedLists.delete(name)) void this.announce({ method });
+  }
+}

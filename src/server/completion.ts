@@ -1,0 +1,32 @@
+import { invalidParams } from "../protocol/errors.js";
+import { isObject } from "../protocol/json.js";
+import type { Awaitable } from "../protocol/types.js";
+import type { Context } from "./context.js";
+import type { Action } from "./runner.js";
+
+const MAX_VALUES = 100;
+
+/** For each argument, fixed values to match by prefix, or a function that also sees the arguments given so far. */
+export type Completers = Record<
+  string,
+  readonly string[] | ((typed: string, given: Record<string, string>, ctx: Context) => Awaitable<readonly string[]>)
+>;
+
+export function compileCompletion(completers: Completers = {}, names: readonly string[]): Action {
+  const byName = new Map(Object.entries(completers));
+  for (const name of byName.keys()) if (!names.includes(name)) throw new TypeError(`it has no "${name}" to complete`);
+
+  return async ({ argument, context }, ctx) => {
+    if (!isObject(argument) || typeof argument.name !== "string" || typeof argument.value !== "string") {
+      throw invalidParams('"argument" needs the strings "name" and "value"');
+    }
+    const typed = argument.value;
+    const given = (isObject(context) && isObject(context.arguments) ? context.arguments : {}) as Record<string, string>;
+    const completer = byName.get(argument.name) ?? [];
+    const values =
+      typeof completer === "function"
+        ? await completer(typed, given, ctx)
+        : completer.filter((value) => value.toLowerCase().startsWith(typed.toLowerCase()));
+    return { completion: { values: values.slice(0, MAX_VALUES), total: values.length, hasMore: values.length > MAX_VALUES } };
+  };
+}

@@ -1,0 +1,125 @@
+import { capabilitiesOf, metaOf } from "../protocol/call.js";
+import type { JsonObject } from "../protocol/json.js";
+import type { Call, Principal } from "../protocol/service.js";
+import { Pacer } from "../protocol/turns.js";
+import {
+  type ClientCapabilities,
+  LOG_LEVELS,
+  type LogLevel,
+  type Notification,
+  type Root,
+  type SamplingRequest,
+  type SamplingResult,
+} from "../protocol/types.js";
+import { Meta } from "../protocol/versions.js";
+import type { CallerInfo } from "./access.js";
+import { formQuestion, type Outcome, rootsQuestion, samplingQuestion, urlQuestion } from "./question-kinds.js";
+import { type Question, Questions } from "./questions.js";
+import type { Parsed, Schema } from "./schema.js";
+
+/**
+ * A handler's line to its caller. A question that has no answer yet rejects, and the handler runs again from the top
+ * once it has one. So ask first, then act. Each question of a call needs its own key.
+ */
+export interface Context extends CallerInfo {
+  /** Aborts when the caller cancels. */
+  readonly signal: AbortSignal;
+  /** Reports progress if the caller asked for it. A value that is not above the last is dropped. */
+  progress(progress: number, details?: { total?: number; message?: string }): Promise<void> | void;
+  /** Sends a log message if the caller asked for this level. */
+  log(level: LogLevel, data: unknown, logger?: string): Promise<void> | void;
+  /** Sends an extension's notification. */
+  notify(message: Notification): Promise<void> | void;
+
+  /** Asks the person to fill in a form. A refusal ends the call, unless `outcome` is set. */
+  ask<S extends Schema>(key: string, message: string, form: S): Promise<Parsed<S>>;
+  ask<S extends Schema>(key: string, message: string, form: S, options: { outcome: true }): Promise<Outcome<Parsed<S>>>;
+  /** Asks the person to open a URL. It resolves when they agree to, which may be before they are done there. */
+  askUrl(key: string, message: string, url: string | URL): Promise<void>;
+  askUrl(key: string, message: string, url: string | URL, options: { outcome: true }): Promise<Outcome<undefined>>;
+  /** Asks the client's model. */
+  sample(key: string, request: SamplingRequest): Promise<SamplingResult>;
+  roots(key?: string): Promise<Root[]>;
+
+  /** For a handler that returns input-required results by itself: this round's answers, unchecked. */
+  readonly inputResponses: Record<string, JsonObject | undefined>;
+  /** For the same: the `requestState` that it returned last time. It travelled sealed. */
+  readonly requestState: string | undefined;
+}
+
+type AskOptions = { outcome: true };
+
+/** The functions are fields, so that a handler may destructure them. */
+export class CallContext implements Context {
+  questions: Questions | undefined;
+  readonly #call: Call;
+  readonly #params: JsonObject;
+  #lastProgress = Number.NEGATIVE_INFINITY;
+  #pacer: Pacer | undefined;
+
+  /** `params` are the call's, with plain numbers. */
+  constructor(call: Call, params: JsonObject) {
+    this.#call = call;
+    this.#params = params;
+  }
+
+  get signal(): AbortSignal {
+    return this.#call.signal;
+  }
+
+  get principal(): Principal | undefined {
+    return this.#call.principal;
+  }
+
+  get capabilities(): ClientCapabilities {
+    return capabilitiesOf(this.#call);
+  }
+
+  get meta(): JsonObject {
+    return metaOf({ params: this.#params });
+  }
+
+  get inputResponses(): Context["inputResponses"] {
+    return (this.#params.inputResponses ?? {}) as Context["inputResponses"];
+  }
+
+  get requestState(): string | undefined {
+    return this.questions?.ownState;
+  }
+
+  readonly progress: Context["progress"] = (progress, details) => {
+    const { progressToken } = metaOf(this.#call);
+    if (progressToken === undefined || !Number.isFinite(progress) || progress <= this.#lastProgress) return this.#pace();
+    this.#lastProgress = progress;
+    const params = { progressToken, progress, total: details?.total, message: details?.message };
+    return this.notify({ method: "notifications/progress", params });
+  };
+
+  readonly log: Context["log"] = (level, data, logger) => {
+    const wanted = metaOf(this.#call)[Meta.logLevel] as LogLevel | undefined;
+    if (!wanted || LOG_LEVELS.indexOf(level) < LOG_LEVELS.indexOf(wanted)) return this.#pace();
+    return this.notify({ method: "notifications/message", params: { level, logger, data: data ?? null } });
+  };
+
+  readonly notify: Context["notify"] = (message) => this.#call.notify(message) ?? this.#pace();
+
+  readonly ask = ((key: string, message: string, form: Schema, options?: AskOptions) =>
+    this.#ask(key, formQuestion(message, form, options?.outcome === true))) as Context["ask"];
+
+  readonly askUrl = ((key: string, message: string, url: string | URL, options?: AskOptions) =>
+    this.#ask(key, urlQuestion(message, url, options?.outcome === true))) as Context["askUrl"];
+
+  readonly sample: Context["sample"] = (key, request) => this.#ask(key, samplingQuestion(request));
+
+  readonly roots: Context["roots"] = (key = "roots") => this.#ask(key, rootsQuestion);
+
+  #ask<T>(key: string, question: Question<T>): Promise<T> {
+    this.questions ??= new Questions(this.#call);
+    return this.questions.ask(key, question);
+  }
+
+  #pace(): Promise<void> | undefined {
+    this.#pacer ??= new Pacer();
+    return this.#pacer.pace();
+  }
+}

@@ -1,0 +1,119 @@
+import { messageOf, quote } from "../protocol/errors.js";
+import { type JsonObject, withPlainNumbers } from "../protocol/json.js";
+import { RESOURCE_UPDATED } from "../protocol/listen.js";
+import { LEGACY_ONLY_METHODS } from "../protocol/modern-request.js";
+import type { Principal, Service } from "../protocol/service.js";
+import type { Awaitable, Result } from "../protocol/types.js";
+import type { Completers } from "./completion.js";
+import type { Context } from "./context.js";
+import type { ServerOptions } from "./options.js";
+import { compilePrompt, type PromptDefinition, type PromptHandler } from "./prompts.js";
+import type { Registration } from "./registry.js";
+import {
+  compileResource,
+  compileTemplate,
+  type ResourceDefinition,
+  type ResourceHandler,
+  type TemplateDefinition,
+  type TemplateHandler,
+} from "./resources.js";
+import { CORE_METHODS, Responder } from "./responder.js";
+import type { Schema } from "./schema.js";
+import { compileTool, type ToolDefinition, type ToolHandler } from "./tools.js";
+
+type NotificationHandler = (params: JsonObject, principal: Principal | undefined) => Awaitable<void>;
+
+/** Your tools, resources and prompts as a `Service`. A bad definition throws when it is registered. */
+export interface Server extends Service {
+  tool<Input extends Schema | undefined = undefined, Output extends Schema | undefined = undefined>(
+    name: string,
+    definition: ToolDefinition<Input, Output>,
+    handler: ToolHandler<Input, Output>,
+  ): Registration;
+  resource(uri: string, definition: ResourceDefinition, handler: ResourceHandler): Registration;
+  resourceTemplate<Template extends string>(
+    uriTemplate: Template,
+    definition: TemplateDefinition,
+    handler: TemplateHandler<Template>,
+  ): Registration;
+  prompt<Input extends Schema | undefined = undefined>(
+    name: string,
+    definition: PromptDefinition<Input>,
+    handler: PromptHandler<Input>,
+  ): Registration;
+  /** Serves a method that the specification does not define, such as an extension's. */
+  method(name: string, handler: (params: JsonObject, ctx: Context) => Awaitable<Result | undefined>): Registration;
+  /** Takes callers' notifications of this method. */
+  notification(name: string, handler: NotificationHandler): Registration;
+  /** Tells this resource's listeners, on every replica, that it changed. */
+  resourceUpdated(uri: string): Promise<void>;
+}
+
+export function createServer(options: ServerOptions): Server {
+  const responder = new Responder(options);
+  const { catalog, changes, customMethods, capabilities, logger } = responder;
+  const notificationHandlers = new Map<string, NotificationHandler>();
+
+  function offerCompletion({ complete }: { complete?: Completers }, registration: Registration): Registration {
+    if (complete) capabilities.completions ??= {};
+    return registration;
+  }
+
+  return {
+    shared: responder.shared,
+    admit: (call) => void responder.admit(call),
+    handle(call) {
+      // Not `async`, which would wrap the handler's promise in another.
+      try {
+        return Promise.resolve(responder.respond(call));
+      } catch (error) {
+        return Promise.reject(error);
+      }
+    },
+    notify({ method, params = {} }, sender) {
+      const handle = async () => notificationHandlers.get(method)?.(withPlainNumbers(params), sender?.principal);
+      handle().catch((err) => logger.error({ err, method }, "A notification handler threw"));
+    },
+
+    tool: (name, definition, handler) =>
+      register("tool", name, handler, () =>
+        catalog.tools.add(name, compileTool(name, definition as ToolDefinition, handler as ToolHandler<Schema, Schema>)),
+      ),
+    resource: (uri, definition, handler) =>
+      register("resource", uri, handler, () => catalog.resources.add(uri, compileResource(uri, definition, handler))),
+    resourceTemplate: (template, definition, handler) =>
+      register("resource template", template, handler, () => {
+        const entry = compileTemplate(template, definition, handler as TemplateHandler);
+        return offerCompletion(definition, catalog.templates.add(template, entry));
+      }),
+    prompt: (name, definition, handler) =>
+      register("prompt", name, handler, () => {
+        const entry = compilePrompt(name, definition as PromptDefinition, handler as PromptHandler<Schema>);
+        return offerCompletion(definition, catalog.prompts.add(name, entry));
+      }),
+    method: (name, handler) =>
+      register("method", name, handler, () => {
+        if (CORE_METHODS.has(name) || LEGACY_ONLY_METHODS.has(name)) throw new TypeError("the specification defines it");
+        return addTo(customMethods, name, async (params, ctx) => (await handler(params, ctx)) ?? {});
+      }),
+    notification: (name, handler) => register("notification", name, handler, () => addTo(notificationHandlers, name, handler)),
+    resourceUpdated: (uri) => changes.announce({ method: RESOURCE_UPDATED, params: { uri } }),
+  };
+}
+
+/** Says in any failure what was being registered. */
+function register(kind: string, name: string, handler: unknown, add: () => Registration): Registration {
+  try {
+    if (typeof name !== "string" || name === "") throw new TypeError("it needs a name");
+    if (typeof handler !== "function") throw new TypeError("its last argument must be the handler function");
+    return add();
+  } catch (cause) {
+    throw new TypeError(`Cannot register the ${kind} ${quote(name)}: ${messageOf(cause)}`, { cause });
+  }
+}
+
+function addTo<T>(handlers: Map<string, T>, name: string, handler: T): Registration {
+  if (handlers.has(name)) throw new TypeError("it is already registered");
+  handlers.set(name, handler);
+  return { remove: () => void (handlers.get(name) === handler && handlers.delete(name)) };
+}

@@ -1,0 +1,25 @@
+import type { Logger } from "../protocol/logger.js";
+import type { Shared } from "../protocol/shared.js";
+import type { CacheHints, Implementation, ServerCapabilities } from "../protocol/types.js";
+import type { Secret } from "../state/sealer.js";
+
+/** The cache hints are for the lists and `server/discover`. Default: stale at once, and public unless they vary. */
+export interface ServerOptions extends Implementation, CacheHints {
+  /** Guidance for the model on how to use this server. */
+  instructions?: string;
+  /** Added to what is derived from the registrations: extensions, or lists that start empty. */
+  capabilities?: ServerCapabilities;
+  /** Items in one page of a list. Default 1,000. */
+  pageSize?: number;
+  /** Seals `requestState`. Default: `MILLRACE_SECRET`, or else a random one that no other process shares. */
+  secret?: Secret;
+  /** What replicas have in common. Default: memory. */
+  shared?: Shared;
+  logger?: Logger;
+  /** Rounds of questions in one call. Default 16. */
+  maxInputRounds?: number;
+  /** How long a caller has for its answers. Default 15 minutes. */
+  stateTtlMs?: number;
+  /** Resources that one listener may watch. Default 10,000. */
+  maxSubscriptions?: number;
+}

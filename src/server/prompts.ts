@@ -1,0 +1,56 @@
+import { invalidParams } from "../protocol/errors.js";
+import { isInputRequired } from "../protocol/input.js";
+import { isObject, type JsonObject } from "../protocol/json.js";
+import type { Awaitable, Described, InputRequiredResult, Prompt, PromptResult } from "../protocol/types.js";
+import { type Access, splitAccess } from "./access.js";
+import { type Completers, compileCompletion } from "./completion.js";
+import type { Context } from "./context.js";
+import type { Entry } from "./registry.js";
+import type { Action } from "./runner.js";
+import { compileSchema, describeIssues, describeObject, type Parsed, type Schema } from "./schema.js";
+
+export interface PromptDefinition<Input = Schema> extends Described, Access {
+  /** The arguments, which always arrive as strings. */
+  input?: Input;
+  complete?: Completers;
+}
+
+/** A string is one message from the user. */
+export type PromptHandler<Input = undefined> = (
+  args: Parsed<Input>,
+  ctx: Context,
+) => Awaitable<string | PromptResult | InputRequiredResult>;
+
+export interface PromptEntry extends Entry {
+  readonly action: Action;
+  readonly completion: Action;
+}
+
+export function compilePrompt(name: string, definition: PromptDefinition, handler: PromptHandler<Schema>): PromptEntry {
+  const [access, { input, complete, ...described }] = splitAccess(definition);
+  const schema = compileSchema(input ?? {});
+  const parameters = listArguments(describeObject(schema));
+  const listed: Prompt = { name, ...described, ...(parameters.length > 0 && { arguments: parameters }) };
+
+  const action: Action = async (params, ctx) => {
+    if (!isObject(params.arguments ?? {})) throw invalidParams('"arguments" must be an object');
+    const verdict = await schema.validate(params.arguments ?? {});
+    if (verdict.issues) throw invalidParams(`Invalid arguments: ${describeIssues(verdict.issues)}`);
+    const value = await handler(verdict.value as JsonObject, ctx);
+    if (typeof value === "string") return { messages: [{ role: "user", content: { type: "text", text: value } }] };
+    if (isObject(value) && (Array.isArray(value.messages) || isInputRequired(value))) return value;
+    throw new TypeError("A prompt must return a string or { messages }");
+  };
+  const names = parameters.map((parameter) => parameter.name);
+  return { access, listed, action, completion: compileCompletion(complete, names) };
+}
+
+function listArguments(schema: JsonObject): NonNullable<Prompt["arguments"]> {
+  const { properties = {}, required = [] } = schema as { properties?: Record<string, Described>; required?: string[] };
+  return Object.entries(properties).map(([name, { title, description }]) => ({
+    name,
+    title,
+    description,
+    required: required.includes(name),
+  }));
+}

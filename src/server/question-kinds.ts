@@ -1,0 +1,64 @@
+// The four things that a handler can ask for: how each is requested, and which answers fit.
+import { isObject, type JsonObject } from "../protocol/json.js";
+import type { Root, SamplingRequest, SamplingResult } from "../protocol/types.js";
+import type { Question } from "./questions.js";
+import { type CompiledSchema, compileSchema, describeObject, type Schema, type Verdict } from "./schema.js";
+import { ToolError } from "./tool-error.js";
+
+/** What the person did, for a handler that deals with a refusal by itself. */
+export type Outcome<T> = { action: "accept"; content: T } | { action: "decline" | "cancel"; content?: undefined };
+
+const ELICIT = "elicitation/create";
+
+export function formQuestion(message: string, schema: Schema, wantsOutcome: boolean): Question<unknown> {
+  const form = compileSchema(schema);
+  const accept = (verdict: Verdict) =>
+    verdict.issues ? undefined : { value: wantsOutcome ? { action: "accept", content: verdict.value } : verdict.value };
+  return {
+    request: () => ({ method: ELICIT, params: { mode: "form", message, requestedSchema: describeForm(form) } }),
+    read({ action, content }) {
+      if (action !== "accept") return refusal(action, message, wantsOutcome);
+      const verdict = form.validate(content ?? {});
+      return verdict instanceof Promise ? verdict.then(accept) : accept(verdict);
+    },
+  };
+}
+
+export function urlQuestion(message: string, url: string | URL, wantsOutcome: boolean): Question<unknown> {
+  return {
+    request: () => ({ method: ELICIT, params: { mode: "url", message, url: new URL(url).href } }),
+    read: ({ action }) =>
+      action === "accept" ? { value: wantsOutcome ? { action } : undefined } : refusal(action, message, wantsOutcome),
+  };
+}
+
+export function samplingQuestion(request: SamplingRequest): Question<SamplingResult> {
+  return {
+    request: () => ({ method: "sampling/createMessage", params: request }),
+    read: (answer) => ([answer.content].flat().every(isObject) ? { value: answer as unknown as SamplingResult } : undefined),
+  };
+}
+
+export const rootsQuestion: Question<Root[]> = {
+  request: () => ({ method: "roots/list", params: {} }),
+  read: ({ roots }) =>
+    Array.isArray(roots) && roots.every((root) => typeof root?.uri === "string") ? { value: roots } : undefined,
+};
+
+function refusal(action: unknown, message: string, wantsOutcome: boolean): { value: unknown } | undefined {
+  if (action !== "decline" && action !== "cancel") return undefined;
+  if (wantsOutcome) return { value: { action } };
+  throw new ToolError(`The user ${action === "decline" ? "declined" : "dismissed"} the question: ${message}`);
+}
+
+/** Clients draw forms from a flat subset of JSON Schema (Elicitation, "Requested Schema"). */
+function describeForm(form: CompiledSchema): JsonObject {
+  const { properties = {}, required } = describeObject(form) as { properties?: Record<string, JsonObject>; required?: unknown };
+  const fields = Object.entries(properties).map(([name, field]) => {
+    // ArkType and Valibot leave an enum's type unsaid.
+    const type = field.type ?? (Array.isArray(field.enum) ? "string" : undefined);
+    if (typeof type === "string" && type !== "object") return [name, { ...field, type }];
+    throw new TypeError(`The form field "${name}" must be a string, a number, a boolean, an enum or an array of an enum`);
+  });
+  return { type: "object", properties: Object.fromEntries(fields), required };
+}

@@ -1,0 +1,90 @@
+// Asking by replay (Multi Round-Trip Requests): an unanswered question ends this run, and the retry starts afresh.
+import { capabilitiesOf } from "../protocol/call.js";
+import { invalidParams } from "../protocol/errors.js";
+import { ASKING_METHODS, capabilitiesFor, requireCapabilities, tooManyRounds } from "../protocol/input.js";
+import { isObject, type JsonObject } from "../protocol/json.js";
+import type { Call } from "../protocol/service.js";
+import type { Awaitable, InputRequest, InputRequiredResult } from "../protocol/types.js";
+import type { Sealer } from "../state/sealer.js";
+
+/** What is sealed into `requestState`. */
+type Replay = {
+  round: number;
+  answers: [key: string, answer: JsonObject][];
+  /** The state of a handler that returned an input-required result by itself. */
+  own?: string;
+};
+
+export interface Question<T> {
+  request(): InputRequest;
+  /** Gives nothing for an answer that does not fit, which is then asked for again. */
+  read(answer: JsonObject): Awaitable<{ value: T } | undefined>;
+}
+
+/** The questions and answers of one run of a handler. */
+export class Questions {
+  readonly ownState: string | undefined;
+  readonly #call: Call;
+  readonly #round: number;
+  readonly #answers: Map<string, JsonObject>;
+  readonly #fresh: JsonObject;
+  readonly #open = new Map<string, InputRequest>();
+
+  constructor(call: Call, fresh: JsonObject = {}, replay?: Replay) {
+    this.ownState = replay?.own;
+    this.#call = call;
+    this.#round = replay?.round ?? 0;
+    this.#answers = new Map(replay?.answers);
+    this.#fresh = fresh;
+  }
+
+  /** For a retry: what it answers now, and what its state holds of earlier rounds. */
+  static async resume(call: Call, { inputResponses, requestState }: JsonObject, sealer: Sealer): Promise<Questions> {
+    const fresh = inputResponses ?? {};
+    if (!isObject(fresh) || !Object.values(fresh).every(isObject)) {
+      throw invalidParams('"inputResponses" must map each key to an answer object');
+    }
+    return new Questions(call, fresh, requestState == null ? undefined : ((await sealer.open(requestState, call)) as Replay));
+  }
+
+  get unanswered(): boolean {
+    return this.#open.size > 0;
+  }
+
+  ask<T>(key: string, question: Question<T>): Promise<T> {
+    const answer = this.#answer(key, question);
+    // Of questions started together, the handler awaits only the first before it unwinds.
+    answer.catch(() => {});
+    return answer;
+  }
+
+  /** The result that ends this round: our open questions, or else those of the handler's own result. */
+  async conclude(sealer: Sealer, maxInputRounds: number, own?: InputRequiredResult): Promise<InputRequiredResult> {
+    if (this.#round >= maxInputRounds) throw tooManyRounds(maxInputRounds);
+    for (const request of Object.values(own?.inputRequests ?? {})) this.#checkAskable(request);
+    const replay: Replay = { round: this.#round + 1, answers: [...this.#answers], own: own ? own.requestState : this.ownState };
+    const result = own ?? { resultType: "input_required", inputRequests: Object.fromEntries(this.#open) };
+    return { ...result, requestState: await sealer.seal(replay, this.#call) };
+  }
+
+  async #answer<T>(key: string, question: Question<T>): Promise<T> {
+    // A sealed answer wins, so that a later round cannot rewrite an earlier one.
+    const answer = this.#answers.get(key) ?? (Object.hasOwn(this.#fresh, key) ? this.#fresh[key] : undefined);
+    if (isObject(answer)) {
+      this.#answers.set(key, answer);
+      const reading = question.read(answer);
+      const read = reading instanceof Promise ? await reading : reading;
+      if (read) return read.value;
+      this.#answers.delete(key);
+    }
+    const request = question.request();
+    this.#checkAskable(request);
+    this.#open.set(key, request);
+    throw new Error(`The question "${key}" has no answer yet. This run ends here, and the handler runs again with it.`);
+  }
+
+  #checkAskable(request: InputRequest): void {
+    if (!ASKING_METHODS.has(this.#call.method)) throw new TypeError("Only tools, resources and prompts may ask for input");
+    requireCapabilities(capabilitiesOf(this.#call), capabilitiesFor(request));
+  }
+}

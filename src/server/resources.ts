@@ -1,0 +1,118 @@
+import { invalidParams, type McpError, quote } from "../protocol/errors.js";
+import { isInputRequired } from "../protocol/input.js";
+import { isObject } from "../protocol/json.js";
+import type {
+  Annotations,
+  Awaitable,
+  CacheHints,
+  Described,
+  InputRequiredResult,
+  ReadResourceResult,
+  Resource,
+  Result,
+} from "../protocol/types.js";
+import { type Access, splitAccess } from "./access.js";
+import { type Completers, compileCompletion } from "./completion.js";
+import type { Context } from "./context.js";
+import type { Entry } from "./registry.js";
+import type { Action } from "./runner.js";
+import { parseUriTemplate, type UriTemplate } from "./uri-template.js";
+
+/** The cache hints are for its contents. Default: stale at once, and private. */
+export interface ResourceDefinition extends Described, Access, CacheHints {
+  /** Default: the URI. */
+  name?: string;
+  mimeType?: string;
+  size?: number;
+  annotations?: Annotations;
+}
+
+export interface TemplateDefinition extends Omit<ResourceDefinition, "size"> {
+  complete?: Completers;
+  /** The resources of this template that `resources/list` should show. */
+  list?(ctx: Context): Awaitable<Resource[]>;
+}
+
+/** Text, bytes or a full result. Nothing means that there is no such resource. */
+type Reading = Awaitable<string | Uint8Array | ReadResourceResult | InputRequiredResult | undefined>;
+
+export type ResourceHandler = (ctx: Context) => Reading;
+
+/** The variables are decoded and come from the caller: check one before using it as a path. */
+export type TemplateHandler<Template extends string = string> = (variables: Variables<Template>, ctx: Context) => Reading;
+
+type Variables<Template> = string extends Template
+  ? Record<string, string | undefined>
+  : Template extends `${string}{${infer Expression}}${infer Rest}`
+    ? (Expression extends `${"?" | "&"}${infer List}`
+        ? Partial<Record<Names<List>, string>>
+        : Record<Names<Expression extends `${"+" | "#" | "." | "/" | ";"}${infer List}` ? List : Expression>, string>) &
+        Variables<Rest>
+    : unknown;
+
+type Names<List> = List extends `${infer First},${infer Rest}`
+  ? Names<First> | Names<Rest>
+  : List extends `${infer Name}${"*" | `:${number}`}`
+    ? Name
+    : List & string;
+
+export interface ResourceEntry extends Entry {
+  readonly action: Action;
+}
+
+export interface TemplateEntry extends ResourceEntry {
+  readonly template: UriTemplate;
+  readonly completion: Action;
+  readonly list: TemplateDefinition["list"];
+}
+
+export function compileResource(uri: string, definition: ResourceDefinition, handler: ResourceHandler): ResourceEntry {
+  if (/[{}]/.test(uri)) throw new TypeError("a URI with variables needs resourceTemplate");
+  if (!URL.canParse(uri)) throw new TypeError("it is not a URI");
+  const [access, { ttlMs, cacheScope, ...described }] = splitAccess(definition);
+  const toResult = resultMaker(definition);
+  return { access, listed: { uri, name: uri, ...described }, action: async (_, ctx) => toResult(uri, await handler(ctx)) };
+}
+
+export function compileTemplate(uriTemplate: string, definition: TemplateDefinition, handler: TemplateHandler): TemplateEntry {
+  const [access, { ttlMs, cacheScope, complete, list, ...described }] = splitAccess(definition);
+  const template = parseUriTemplate(uriTemplate);
+  const toResult = resultMaker(definition);
+  const action: Action = async (params, ctx) => {
+    const uri = params.uri as string;
+    return toResult(uri, await handler(template.match(uri) ?? {}, ctx));
+  };
+  const listed = { uriTemplate, name: uriTemplate, ...described };
+  return { access, listed, template, list, action, completion: compileCompletion(complete, template.names) };
+}
+
+export function resourceNotFound(uri: unknown): McpError {
+  return invalidParams(`Resource not found: ${quote(uri)}`, { uri });
+}
+
+export function checkCacheHints({ ttlMs = 0, cacheScope = "private" }: CacheHints): void {
+  if (!Number.isSafeInteger(ttlMs) || ttlMs < 0) throw new TypeError("ttlMs must be a whole number of 0 or more");
+  if (cacheScope !== "public" && cacheScope !== "private") throw new TypeError('cacheScope must be "public" or "private"');
+}
+
+function resultMaker(definition: ResourceDefinition): (uri: string, value: unknown) => Result {
+  checkCacheHints(definition);
+  const { mimeType, _meta, ttlMs = 0, cacheScope = "private" } = definition;
+  return (uri, value) => {
+    if (value === undefined) throw resourceNotFound(uri);
+    // An MCP App reads its settings from the contents' `_meta`.
+    const about = { uri, mimeType, _meta };
+    if (typeof value === "string") return { contents: [{ ...about, text: value }], ttlMs, cacheScope };
+    if (value instanceof Uint8Array) return { contents: [{ ...about, blob: toBase64(value) }], ttlMs, cacheScope };
+    if (isObject(value) && isInputRequired(value)) return value;
+    if (isObject(value) && Array.isArray(value.contents)) return { ttlMs, cacheScope, ...value };
+    throw new TypeError("A resource must return a string, bytes or { contents }");
+  };
+}
+
+function toBase64(bytes: Uint8Array): string {
+  const step = 0x2000;
+  let binary = "";
+  for (let at = 0; at < bytes.length; at += step) binary += Reflect.apply(String.fromCharCode, null, bytes.subarray(at, at + step));
+  return btoa(binary);
+}

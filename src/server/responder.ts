@@ -1,0 +1,117 @@
+import { methodNotFound } from "../protocol/errors.js";
+import type { JsonObject } from "../protocol/json.js";
+import { resolveLimits } from "../protocol/limits.js";
+import { honouredFilter, LISTEN } from "../protocol/listen.js";
+import { defaultLogger, type Logger } from "../protocol/logger.js";
+import type { Call } from "../protocol/service.js";
+import type { Shared } from "../protocol/shared.js";
+import type { Awaitable, Result, ServerCapabilities } from "../protocol/types.js";
+import { Meta, MODERN_VERSIONS } from "../protocol/versions.js";
+import { inMemory } from "../state/memory.js";
+import { createSealer } from "../state/sealer.js";
+import { Catalog, mayRead } from "./catalog.js";
+import { Changes } from "./changes.js";
+import type { ServerOptions } from "./options.js";
+import { checkCacheHints } from "./resources.js";
+import { type Action, createRunner } from "./runner.js";
+
+/** The methods of the specification, each with the capability that offers it. */
+export const CORE_METHODS = new Map<string, keyof ServerCapabilities | undefined>([
+  ["server/discover", undefined],
+  [LISTEN, undefined],
+  ["tools/list", "tools"],
+  ["tools/call", "tools"],
+  ["prompts/list", "prompts"],
+  ["prompts/get", "prompts"],
+  ["resources/list", "resources"],
+  ["resources/templates/list", "resources"],
+  ["resources/read", "resources"],
+  ["completion/complete", "completions"],
+]);
+
+/** Answers calls from what is registered. */
+export class Responder {
+  readonly shared: Shared;
+  readonly logger: Logger;
+  readonly catalog: Catalog;
+  readonly changes: Changes;
+  readonly customMethods = new Map<string, Action>();
+  /** It only grows: a list that was emptied is still offered. */
+  readonly capabilities: ServerCapabilities;
+  readonly #discovery: Result;
+  readonly #maxSubscriptions: number;
+  readonly #run: ReturnType<typeof createRunner>;
+
+  constructor(options: ServerOptions) {
+    const { name, version, title, description, icons, websiteUrl, instructions } = options;
+    const { ttlMs = 0, cacheScope = "public", pageSize = 1000, logger = defaultLogger, shared = inMemory() } = options;
+    if (typeof name !== "string" || typeof version !== "string") throw new TypeError("A server needs a name and a version");
+    if (!Number.isInteger(pageSize) || pageSize < 1) throw new TypeError("pageSize must be a whole number of 1 or more");
+    checkCacheHints(options);
+    const { maxInputRounds, stateTtlMs, maxSubscriptions } = resolveLimits(options);
+    const meta: JsonObject = { [Meta.serverInfo]: { name, version, title, description, icons, websiteUrl } };
+
+    this.shared = shared;
+    this.logger = logger;
+    this.capabilities = { logging: {}, ...options.capabilities };
+    this.catalog = new Catalog({ pageSize, ttlMs, cacheScope, meta }, (list) => {
+      this.capabilities[list] = { listChanged: true, ...(list === "resources" && { subscribe: true }), ...this.capabilities[list] };
+      this.changes.listChanged(list);
+    });
+    this.changes = new Changes(name, shared.bus, logger, ({ params }) => this.#audienceOf(params?.uri));
+    this.#discovery = { resultType: "complete", supportedVersions: MODERN_VERSIONS, instructions, ttlMs, cacheScope, _meta: meta };
+    this.#maxSubscriptions = maxSubscriptions;
+    this.#run = createRunner({ sealer: createSealer(options.secret, stateTtlMs), logger, maxInputRounds, meta });
+  }
+
+  /** Throws if the call cannot be served. `respond` checks again, since a wrapper may have left admission out. */
+  admit(call: Call): Action | undefined {
+    const { method } = call;
+    const capability = CORE_METHODS.get(method);
+    if (capability ? this.capabilities[capability] : CORE_METHODS.has(method)) return this.catalog.actionFor(call);
+    const action = this.customMethods.get(method);
+    if (!action) throw methodNotFound(method);
+    return action;
+  }
+
+  respond(call: Call): Awaitable<Result> {
+    const action = this.admit(call);
+    if (action) return this.#run(call, action);
+    switch (call.method) {
+      case "tools/list":
+        return this.catalog.tools.list(call);
+      case "prompts/list":
+        return this.catalog.prompts.list(call);
+      case "resources/templates/list":
+        return this.catalog.templates.list(call);
+      case "resources/list":
+        return this.#listResources(call);
+      case LISTEN:
+        return this.#listen(call);
+      default:
+        return { ...this.#discovery, capabilities: { ...this.capabilities } };
+    }
+  }
+
+  #listResources(call: Call): Awaitable<Result> {
+    const { resources, templates } = this.catalog;
+    const listing = [...templates.values()].filter(({ list }) => list);
+    if (listing.length === 0) return resources.list(call);
+    return this.#run(call, async (_, ctx) => {
+      const lists = listing.filter(({ access }) => mayRead(access, call)).map(({ list }) => list?.(ctx) ?? []);
+      return resources.list(call, (await Promise.all(lists)).flat());
+    });
+  }
+
+  #listen(call: Call): Promise<Result> {
+    const { resourceSubscriptions, ...lists } = honouredFilter(call.params, this.capabilities, this.#maxSubscriptions);
+    const uris = resourceSubscriptions?.filter((uri) => this.#audienceOf(uri)?.(call) ?? true);
+    return this.changes.listen(call, uris?.length ? { ...lists, resourceSubscriptions: uris } : lists);
+  }
+
+  /** Only those who may read a resource hear of its updates. */
+  #audienceOf(uri: unknown): ((call: Call) => boolean) | undefined {
+    const access = this.catalog.resourceAt(uri)?.access;
+    return access?.visible || access?.scopes ? (call) => mayRead(access, call) : undefined;
+  }
+}

@@ -1,0 +1,81 @@
+import { cancellationOf } from "../protocol/call.js";
+import { ErrorCode, invalidParams, McpError } from "../protocol/errors.js";
+import { nameOf } from "../protocol/header-values.js";
+import { ASKING_METHODS, isInputRequired } from "../protocol/input.js";
+import { type JsonObject, withPlainNumbers } from "../protocol/json.js";
+import type { Logger } from "../protocol/logger.js";
+import type { Call } from "../protocol/service.js";
+import type { Awaitable, Result } from "../protocol/types.js";
+import type { Sealer } from "../state/sealer.js";
+import { CallContext, type Context } from "./context.js";
+import { Questions } from "./questions.js";
+import { ToolError } from "./tool-error.js";
+
+/** Runs the user's code for a call, given its parameters with plain numbers. */
+export type Action = (params: JsonObject, ctx: Context) => Awaitable<Result>;
+
+/** Faults of a client that the handler used. Passed on, they would tell our caller that this call never ran. */
+const TRANSPORT_FAULTS: ReadonlySet<number> = new Set([
+  ErrorCode.Unavailable,
+  ErrorCode.OutcomeUnknown,
+  ErrorCode.Timeout,
+  ErrorCode.Cancelled,
+  ErrorCode.BadReply,
+  ErrorCode.Unauthorized,
+]);
+
+export interface RunnerSettings {
+  readonly sealer: Sealer;
+  readonly logger: Logger;
+  readonly maxInputRounds: number;
+  /** The `_meta` of every result. */
+  readonly meta: JsonObject;
+}
+
+/** What lies around every handler: its context, its questions, and what the caller is told when it throws. */
+export function createRunner({ sealer, logger, maxInputRounds, meta }: RunnerSettings) {
+  function failure(call: Call, error: unknown): Result {
+    if (error instanceof McpError && !error.fromPeer && !TRANSPORT_FAULTS.has(error.code)) throw error;
+    const { aborted, reason } = cancellationOf(call);
+    if (aborted) throw reason;
+    const isTool = call.method === "tools/call";
+    if (error instanceof ToolError) {
+      if (isTool) return toolFailure(error.message);
+      throw invalidParams(error.message);
+    }
+    logger.error({ err: error, method: call.method, name: nameOf(call.method, call.params) }, "A handler threw");
+    if (isTool) return toolFailure("The tool failed with an internal error");
+    throw new McpError(ErrorCode.InternalError, "Internal error");
+  }
+
+  return async function run(call: Call, action: Action): Promise<Result> {
+    const params = withPlainNumbers(call.params);
+    const ctx = new CallContext(call, params);
+    if ((params.inputResponses !== undefined || params.requestState !== undefined) && ASKING_METHODS.has(call.method)) {
+      ctx.questions = await Questions.resume(call, params, sealer);
+    }
+    let result: Result;
+    try {
+      const running = action(params, ctx);
+      result = running instanceof Promise ? await running : running;
+    } catch (error) {
+      result = ctx.questions?.unanswered ? {} : failure(call, error);
+    }
+    // With a question open, whatever the handler made of its rejection is discarded.
+    if (ctx.questions?.unanswered) result = await ctx.questions.conclude(sealer, maxInputRounds);
+    else if (isInputRequired(result) && ASKING_METHODS.has(call.method)) {
+      result = await (ctx.questions ?? new Questions(call)).conclude(sealer, maxInputRounds, result);
+    }
+    return { resultType: "complete", ...result, _meta: result._meta ? { ...meta, ...result._meta } : meta };
+  };
+}
+
+function toolFailure(text: string): Result {
+  return { content: [{ type: "text", text }], isError: true };
+}
+
+/** Goes on at once with a plain value, so that a synchronous handler costs no promise. */
+export function andThen<T, U>(value: T | PromiseLike<T>, next: (value: T) => Awaitable<U>): Awaitable<U> {
+  const isPending = typeof (value as PromiseLike<T> | undefined)?.then === "function";
+  return isPending ? Promise.resolve(value).then(next) : next(value as T);
+}

@@ -1,0 +1,66 @@
+import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
+import { isObject, type JsonObject } from "../protocol/json.js";
+import { checkJsonSchema, compileJsonSchema } from "../protocol/json-schema.js";
+import type { Awaitable } from "../protocol/types.js";
+
+/** A Standard Schema that can give JSON Schema (zod, ArkType, Valibot through its converter), or plain JSON Schema. */
+export type Schema = (StandardSchemaV1 & StandardJSONSchemaV1) | (JsonObject & { "~standard"?: undefined });
+
+/** What a schema gives back. */
+export type Parsed<S> = S extends StandardSchemaV1 ? StandardSchemaV1.InferOutput<S> : JsonObject;
+/** What a schema takes. */
+export type Accepted<S> = S extends StandardSchemaV1 ? StandardSchemaV1.InferInput<S> : unknown;
+
+export type Verdict = StandardSchemaV1.Result<unknown>;
+
+export interface CompiledSchema {
+  /** Describes what the schema takes or what it gives back. Converting is slow, so do it once. */
+  describe(side: "input" | "output"): JsonObject;
+  validate(value: unknown): Awaitable<Verdict>;
+}
+
+/** A wrong array of a million items has a million issues, and the first few say it all. */
+const MAX_ISSUES = 10;
+
+export function compileSchema(schema: Schema): CompiledSchema {
+  const standard = schema?.["~standard"];
+  if (!standard) return compilePlain(schema);
+  if (!standard.jsonSchema) {
+    throw new TypeError("the schema cannot give JSON Schema: use zod 4.2 or later, ArkType, or Valibot's toStandardJsonSchema");
+  }
+  return {
+    describe: (side) => standard.jsonSchema[side]({ target: "draft-2020-12" }),
+    validate: (value) => standard.validate(value),
+  };
+}
+
+function compilePlain(schema: unknown): CompiledSchema {
+  if (!isObject(schema)) throw new TypeError("a schema must be an object");
+  if (Object.values(schema).some((member) => (member as Schema | null)?.["~standard"])) {
+    throw new TypeError("the schema is a bare set of fields: wrap it, as in z.object({ … })");
+  }
+  checkJsonSchema(schema);
+  const check = compileJsonSchema(schema);
+  return {
+    describe: () => schema,
+    validate(value) {
+      const message = check(value);
+      return message === undefined ? { value } : { issues: [{ message }] };
+    },
+  };
+}
+
+/** The JSON Schema of arguments or a form, which must say that it takes an object. */
+export function describeObject(schema: CompiledSchema): JsonObject {
+  const described = schema.describe("input");
+  if ((described.type ?? "object") !== "object") throw new TypeError("the schema must describe an object");
+  return { type: "object", ...described };
+}
+
+export function describeIssues(issues: readonly StandardSchemaV1.Issue[]): string {
+  const shown = issues.slice(0, MAX_ISSUES).map(({ path, message }) => {
+    const keys = Array.from(path ?? [], (step) => String(typeof step === "object" ? step.key : step));
+    return keys.length > 0 ? `${keys.join(".")}: ${message}` : message;
+  });
+  return shown.join("; ") + (issues.length > MAX_ISSUES ? `; and ${issues.length - MAX_ISSUES} more` : "");
+}

@@ -1,0 +1,75 @@
+import { invalidParams } from "../protocol/errors.js";
+import { isInputRequired } from "../protocol/input.js";
+import { isObject, type JsonObject } from "../protocol/json.js";
+import { findMirrors, type Mirror } from "../protocol/mirrors.js";
+import type { Described, InputRequiredResult, Result, Tool, ToolAnnotations, ToolResult } from "../protocol/types.js";
+import { type Access, splitAccess } from "./access.js";
+import type { Context } from "./context.js";
+import type { Entry } from "./registry.js";
+import { type Action, andThen } from "./runner.js";
+import {
+  type Accepted,
+  type CompiledSchema,
+  compileSchema,
+  describeIssues,
+  describeObject,
+  type Parsed,
+  type Schema,
+} from "./schema.js";
+import { ToolError } from "./tool-error.js";
+
+export interface ToolDefinition<Input = Schema, Output = Schema> extends Described, Access {
+  /** The arguments. `x-mcp-header` on a property mirrors it into a header. */
+  input?: Input;
+  /** With it the handler returns the typed value, and without it a string or a full result. */
+  output?: Output;
+  annotations?: ToolAnnotations;
+}
+
+type ToolReturn<Output> = (Output extends Schema ? Accepted<Output> : string | ToolResult) | InputRequiredResult;
+
+export type ToolHandler<Input = undefined, Output = undefined> = (
+  args: Parsed<Input>,
+  ctx: Context,
+) => ToolReturn<Output> | PromiseLike<ToolReturn<Output>>;
+
+export interface ToolEntry extends Entry {
+  readonly mirrors: readonly Mirror[];
+  readonly action: Action;
+}
+
+/** Does at registration all that a call would otherwise repeat. */
+export function compileTool(name: string, definition: ToolDefinition, handler: ToolHandler<Schema, Schema>): ToolEntry {
+  const [access, { input, output, ...described }] = splitAccess(definition);
+  if ("inputSchema" in described || "outputSchema" in described) throw new TypeError("the schemas go in input and output");
+  const parameters = input === undefined ? undefined : compileSchema(input);
+  const returns = output === undefined ? undefined : compileSchema(output);
+  const inputSchema = parameters ? describeObject(parameters) : { type: "object", properties: {} };
+  const listed: Tool = { name, ...described, inputSchema, ...(returns && { outputSchema: returns.describe("output") }) };
+  const toResult = returns ? (value: unknown) => structuredResult(returns, value) : plainResult;
+
+  const action: Action = (params, ctx) => {
+    const args = params.arguments ?? {};
+    if (!isObject(args)) throw invalidParams('"arguments" must be an object');
+    return andThen(parameters ? parameters.validate(args) : { value: args }, (verdict) => {
+      if (verdict.issues) throw new ToolError(`Invalid arguments: ${describeIssues(verdict.issues)}`);
+      return andThen(handler(verdict.value as JsonObject, ctx), toResult);
+    });
+  };
+  return { access, listed, mirrors: findMirrors(inputSchema), action };
+}
+
+function plainResult(value: unknown): Result {
+  if (typeof value === "string") return { content: [{ type: "text", text: value }] };
+  if (isObject(value) && (Array.isArray(value.content) || typeof value.resultType === "string")) return value;
+  throw new TypeError("A tool without an output schema must return a string or { content }");
+}
+
+function structuredResult(schema: CompiledSchema, value: unknown): Result | Promise<Result> {
+  if (isObject(value) && isInputRequired(value)) return value;
+  return andThen(schema.validate(value), (verdict) => {
+    if (verdict.issues) throw new TypeError(`The tool's result breaks its schema: ${describeIssues(verdict.issues)}`);
+    // The text is for clients that do not read structured content.
+    return { content: [{ type: "text", text: JSON.stringify(verdict.value) }], structuredContent: verdict.value };
+  });
+}
