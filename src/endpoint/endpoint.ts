@@ -99,7 +99,8 @@ export class Endpoint {
   }
 
   #methods(kind: Route["kind"]): string[] {
-    if (kind === "mcp") return this.#legacy && this.#site.options.sessions !== false ? ["POST", "GET", "DELETE"] : ["POST"];
+    if (kind === "mcp")
+      return this.#legacy && this.#site.options.sessions !== false ? ["POST", "GET", "DELETE"] : ["POST"];
     if (kind === "messages") return ["POST"];
     return kind === "sse" ? ["GET"] : ["GET", "HEAD"];
   }
@@ -120,7 +121,11 @@ export class Endpoint {
   }
 
   #answerMetadata({ exchange, route }: RoutedVisit): void {
-    exchange.send(200, JSON_HEADERS, JSON.stringify({ resource: route.audiences[0], ...this.#site.options.auth?.metadata }));
+    exchange.send(
+      200,
+      JSON_HEADERS,
+      JSON.stringify({ resource: route.audiences[0], ...this.#site.options.auth?.metadata }),
+    );
   }
 }
 

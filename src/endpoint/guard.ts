@@ -35,7 +35,9 @@ export class Guard {
     }
     const isListed = this.#hosts.has(name) || this.#hosts.has(host.toLowerCase());
     if (this.#checksHost && !isListed && !(this.#bound && isLoopback(name))) {
-      throw forbidden(`The host ${quote(host)} is not allowed: list it in allowedHosts (--allow-host), or set publicUrl`);
+      throw forbidden(
+        `The host ${quote(host)} is not allowed: list it in allowedHosts (--allow-host), or set publicUrl`,
+      );
     }
     this.#lastGoodHost = host;
   }

@@ -14,7 +14,8 @@ export function checkStandardHeaders(exchange: Exchange, { method, params }: Req
   const version = headers["mcp-protocol-version"];
   const bodyVersion = versionOf(params);
   // A legacy client can show its user nothing but this message, so it names our version.
-  if (version === undefined) throw headerMismatch(`MCP-Protocol-Version is missing; this server speaks ${MODERN_VERSION}`);
+  if (version === undefined)
+    throw headerMismatch(`MCP-Protocol-Version is missing; this server speaks ${MODERN_VERSION}`);
   if (typeof bodyVersion === "string" && version !== bodyVersion) {
     throw differsFromBody("MCP-Protocol-Version", version, bodyVersion);
   }

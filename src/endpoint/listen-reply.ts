@@ -21,7 +21,10 @@ export class ListenReply extends Reply {
       const event = messageEvent(subscriptionText(message, idText(this.id)));
       return stream.send(event, event);
     }
-    logger.warn({}, `Closed a listener that was more than ${limits.maxQueuedBytes} bytes behind (option maxQueuedBytes)`);
+    logger.warn(
+      {},
+      `Closed a listener that was more than ${limits.maxQueuedBytes} bytes behind (option maxQueuedBytes)`,
+    );
     this.done = true;
     this.visit.exchange.destroy();
     this.cancellation.abort();

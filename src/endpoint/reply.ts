@@ -40,7 +40,8 @@ export class Reply implements Work, Watcher {
     const stream = this.open();
     const { limits, logger } = this.visit.site;
     if (stream.queuedBytes > limits.maxQueuedBytes * UNAWAITED_FACTOR) {
-      if (!this.#warned) logger.warn({}, "Dropping notifications for a slow reader: await each send (option maxQueuedBytes)");
+      if (!this.#warned)
+        logger.warn({}, "Dropping notifications for a slow reader: await each send (option maxQueuedBytes)");
       this.#warned = true;
       return stream.send("", "");
     }

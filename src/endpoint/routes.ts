@@ -58,7 +58,9 @@ export class Routes {
     const kind = last === leaf ? "mcp" : last;
     if (last !== leaf && kind !== "sse" && kind !== "messages") return undefined;
     const service = isOwn ? this.#service : this.#service.mounted?.(mount);
-    return service && { kind: kind as Route["kind"], service, mount, audiences: this.#audiences(mount, kind === "mcp") };
+    return (
+      service && { kind: kind as Route["kind"], service, mount, audiences: this.#audiences(mount, kind === "mcp") }
+    );
   }
 
   #audiences(mount: string, isMcp: boolean): string[] {

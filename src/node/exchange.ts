@@ -64,12 +64,12 @@ export class NodeExchange implements Exchange {
 
   send(status: number, headers: ReplyHeaders, body = ""): void {
     const response = this.#response;
-    if (response.headersSent) return void response.destroy();
-    if (this.#leftUnread) response.setHeader("connection", "close");
-    response.writeHead(status, status === 204 ? headers : { "content-length": Buffer.byteLength(body), ...headers });
-    if (!this.#leftUnread) return void response.end(body);
-    response.write(body);
-    setTimeout(() => response.end(), LINGER_MS).unref();
+    const head = status === 204 ? headers : { "content-length": Buffer.byteLength(body), ...headers };
+    if (response.headersSent) response.destroy();
+    else if (this.#leftUnread) {
+      response.writeHead(status, { ...head, connection: "close" }).write(body);
+      setTimeout(() => response.end(), LINGER_MS).unref();
+    } else response.writeHead(status, head).end(body);
   }
 
   open(headers: ReplyHeaders): void {
@@ -92,7 +92,10 @@ export class NodeExchange implements Exchange {
 
   watch(watcher: Watcher): void {
     const { socket } = this.#request;
-    if (socket.destroyed || this.#response.destroyed) return watcher.onClose();
+    if (socket.destroyed || this.#response.destroyed) {
+      watcher.onClose();
+      return;
+    }
     this.#watcher = watcher;
     const close = () => {
       if (!this.#watcher) return;

@@ -26,7 +26,9 @@ export interface Access {
 
 export function isVisible({ visible }: Access, call: Call): boolean {
   // Only `true` will do: the promise of an async function must not let everyone in.
-  return !visible || visible({ principal: call.principal, capabilities: capabilitiesOf(call), meta: metaOf(call) }) === true;
+  return (
+    !visible || visible({ principal: call.principal, capabilities: capabilitiesOf(call), meta: metaOf(call) }) === true
+  );
 }
 
 export function hasScopes({ scopes }: Access, { principal }: Call): boolean {

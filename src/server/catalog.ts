@@ -60,7 +60,8 @@ export class Catalog {
     if (isObject(ref) && ref.type === "ref/prompt") {
       return allowed(this.prompts.find(ref.name, call) ?? unknown("prompt", ref.name), call).completion;
     }
-    if (!isObject(ref) || ref.type !== "ref/resource") throw invalidParams('"ref" must name a prompt or a resource template');
+    if (!isObject(ref) || ref.type !== "ref/resource")
+      throw invalidParams('"ref" must name a prompt or a resource template');
     if (this.resources.find(ref.uri, call)) return () => ({ completion: { values: [] } });
     return allowed(this.templates.find(ref.uri, call) ?? unknown("resource template", ref.uri), call).completion;
   }

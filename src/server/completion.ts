@@ -27,6 +27,8 @@ export function compileCompletion(completers: Completers = {}, names: readonly s
       typeof completer === "function"
         ? await completer(typed, given, ctx)
         : completer.filter((value) => value.toLowerCase().startsWith(typed.toLowerCase()));
-    return { completion: { values: values.slice(0, MAX_VALUES), total: values.length, hasMore: values.length > MAX_VALUES } };
+    return {
+      completion: { values: values.slice(0, MAX_VALUES), total: values.length, hasMore: values.length > MAX_VALUES },
+    };
   };
 }

@@ -89,7 +89,8 @@ export class CallContext implements Context {
 
   readonly progress: Context["progress"] = (progress, details) => {
     const { progressToken } = metaOf(this.#call);
-    if (progressToken === undefined || !Number.isFinite(progress) || progress <= this.#lastProgress) return this.#pace();
+    if (progressToken === undefined || !Number.isFinite(progress) || progress <= this.#lastProgress)
+      return this.#pace();
     this.#lastProgress = progress;
     const params = { progressToken, progress, total: details?.total, message: details?.message };
     return this.notify({ method: "notifications/progress", params });

@@ -77,7 +77,10 @@ export function createServer(options: ServerOptions): Server {
 
     tool: (name, definition, handler) =>
       register("tool", name, handler, () =>
-        catalog.tools.add(name, compileTool(name, definition as ToolDefinition, handler as ToolHandler<Schema, Schema>)),
+        catalog.tools.add(
+          name,
+          compileTool(name, definition as ToolDefinition, handler as ToolHandler<Schema, Schema>),
+        ),
       ),
     resource: (uri, definition, handler) =>
       register("resource", uri, handler, () => catalog.resources.add(uri, compileResource(uri, definition, handler))),
@@ -93,10 +96,12 @@ export function createServer(options: ServerOptions): Server {
       }),
     method: (name, handler) =>
       register("method", name, handler, () => {
-        if (CORE_METHODS.has(name) || LEGACY_ONLY_METHODS.has(name)) throw new TypeError("the specification defines it");
+        if (CORE_METHODS.has(name) || LEGACY_ONLY_METHODS.has(name))
+          throw new TypeError("the specification defines it");
         return addTo(customMethods, name, async (params, ctx) => (await handler(params, ctx)) ?? {});
       }),
-    notification: (name, handler) => register("notification", name, handler, () => addTo(notificationHandlers, name, handler)),
+    notification: (name, handler) =>
+      register("notification", name, handler, () => addTo(notificationHandlers, name, handler)),
     resourceUpdated: (uri) => changes.announce({ method: RESOURCE_UPDATED, params: { uri } }),
   };
 }

@@ -35,7 +35,8 @@ export function urlQuestion(message: string, url: string | URL, wantsOutcome: bo
 export function samplingQuestion(request: SamplingRequest): Question<SamplingResult> {
   return {
     request: () => ({ method: "sampling/createMessage", params: request }),
-    read: (answer) => ([answer.content].flat().every(isObject) ? { value: answer as unknown as SamplingResult } : undefined),
+    read: (answer) =>
+      [answer.content].flat().every(isObject) ? { value: answer as unknown as SamplingResult } : undefined,
   };
 }
 
@@ -53,12 +54,17 @@ function refusal(action: unknown, message: string, wantsOutcome: boolean): { val
 
 /** Clients draw forms from a flat subset of JSON Schema (Elicitation, "Requested Schema"). */
 function describeForm(form: CompiledSchema): JsonObject {
-  const { properties = {}, required } = describeObject(form) as { properties?: Record<string, JsonObject>; required?: unknown };
+  const { properties = {}, required } = describeObject(form) as {
+    properties?: Record<string, JsonObject>;
+    required?: unknown;
+  };
   const fields = Object.entries(properties).map(([name, field]) => {
     // ArkType and Valibot leave an enum's type unsaid.
     const type = field.type ?? (Array.isArray(field.enum) ? "string" : undefined);
     if (typeof type === "string" && type !== "object") return [name, { ...field, type }];
-    throw new TypeError(`The form field "${name}" must be a string, a number, a boolean, an enum or an array of an enum`);
+    throw new TypeError(
+      `The form field "${name}" must be a string, a number, a boolean, an enum or an array of an enum`,
+    );
   });
   return { type: "object", properties: Object.fromEntries(fields), required };
 }

@@ -44,7 +44,11 @@ export class Questions {
     if (!isObject(fresh) || !Object.values(fresh).every(isObject)) {
       throw invalidParams('"inputResponses" must map each key to an answer object');
     }
-    return new Questions(call, fresh, requestState == null ? undefined : ((await sealer.open(requestState, call)) as Replay));
+    return new Questions(
+      call,
+      fresh,
+      requestState == null ? undefined : ((await sealer.open(requestState, call)) as Replay),
+    );
   }
 
   get unanswered(): boolean {
@@ -62,7 +66,11 @@ export class Questions {
   async conclude(sealer: Sealer, maxInputRounds: number, own?: InputRequiredResult): Promise<InputRequiredResult> {
     if (this.#round >= maxInputRounds) throw tooManyRounds(maxInputRounds);
     for (const request of Object.values(own?.inputRequests ?? {})) this.#checkAskable(request);
-    const replay: Replay = { round: this.#round + 1, answers: [...this.#answers], own: own ? own.requestState : this.ownState };
+    const replay: Replay = {
+      round: this.#round + 1,
+      answers: [...this.#answers],
+      own: own ? own.requestState : this.ownState,
+    };
     const result = own ?? { resultType: "input_required", inputRequests: Object.fromEntries(this.#open) };
     return { ...result, requestState: await sealer.seal(replay, this.#call) };
   }
@@ -84,7 +92,8 @@ export class Questions {
   }
 
   #checkAskable(request: InputRequest): void {
-    if (!ASKING_METHODS.has(this.#call.method)) throw new TypeError("Only tools, resources and prompts may ask for input");
+    if (!ASKING_METHODS.has(this.#call.method))
+      throw new TypeError("Only tools, resources and prompts may ask for input");
     requireCapabilities(capabilitiesOf(this.#call), capabilitiesFor(request));
   }
 }

@@ -39,7 +39,10 @@ type Reading = Awaitable<string | Uint8Array | ReadResourceResult | InputRequire
 export type ResourceHandler = (ctx: Context) => Reading;
 
 /** The variables are decoded and come from the caller: check one before using it as a path. */
-export type TemplateHandler<Template extends string = string> = (variables: Variables<Template>, ctx: Context) => Reading;
+export type TemplateHandler<Template extends string = string> = (
+  variables: Variables<Template>,
+  ctx: Context,
+) => Reading;
 
 type Variables<Template> = string extends Template
   ? Record<string, string | undefined>
@@ -71,10 +74,18 @@ export function compileResource(uri: string, definition: ResourceDefinition, han
   if (!URL.canParse(uri)) throw new TypeError("it is not a URI");
   const [access, { ttlMs, cacheScope, ...described }] = splitAccess(definition);
   const toResult = resultMaker(definition);
-  return { access, listed: { uri, name: uri, ...described }, action: async (_, ctx) => toResult(uri, await handler(ctx)) };
+  return {
+    access,
+    listed: { uri, name: uri, ...described },
+    action: async (_, ctx) => toResult(uri, await handler(ctx)),
+  };
 }
 
-export function compileTemplate(uriTemplate: string, definition: TemplateDefinition, handler: TemplateHandler): TemplateEntry {
+export function compileTemplate(
+  uriTemplate: string,
+  definition: TemplateDefinition,
+  handler: TemplateHandler,
+): TemplateEntry {
   const [access, { ttlMs, cacheScope, complete, list, ...described }] = splitAccess(definition);
   const template = parseUriTemplate(uriTemplate);
   const toResult = resultMaker(definition);
@@ -92,7 +103,8 @@ export function resourceNotFound(uri: unknown): McpError {
 
 export function checkCacheHints({ ttlMs = 0, cacheScope = "private" }: CacheHints): void {
   if (!Number.isSafeInteger(ttlMs) || ttlMs < 0) throw new TypeError("ttlMs must be a whole number of 0 or more");
-  if (cacheScope !== "public" && cacheScope !== "private") throw new TypeError('cacheScope must be "public" or "private"');
+  if (cacheScope !== "public" && cacheScope !== "private")
+    throw new TypeError('cacheScope must be "public" or "private"');
 }
 
 function resultMaker(definition: ResourceDefinition): (uri: string, value: unknown) => Result {
@@ -113,6 +125,7 @@ function resultMaker(definition: ResourceDefinition): (uri: string, value: unkno
 function toBase64(bytes: Uint8Array): string {
   const step = 0x2000;
   let binary = "";
-  for (let at = 0; at < bytes.length; at += step) binary += Reflect.apply(String.fromCharCode, null, bytes.subarray(at, at + step));
+  for (let at = 0; at < bytes.length; at += step)
+    binary += Reflect.apply(String.fromCharCode, null, bytes.subarray(at, at + step));
   return btoa(binary);
 }

@@ -45,8 +45,10 @@ export class Responder {
   constructor(options: ServerOptions) {
     const { name, version, title, description, icons, websiteUrl, instructions } = options;
     const { ttlMs = 0, cacheScope = "public", pageSize = 1000, logger = defaultLogger, shared = inMemory() } = options;
-    if (typeof name !== "string" || typeof version !== "string") throw new TypeError("A server needs a name and a version");
-    if (!Number.isInteger(pageSize) || pageSize < 1) throw new TypeError("pageSize must be a whole number of 1 or more");
+    if (typeof name !== "string" || typeof version !== "string")
+      throw new TypeError("A server needs a name and a version");
+    if (!Number.isInteger(pageSize) || pageSize < 1)
+      throw new TypeError("pageSize must be a whole number of 1 or more");
     checkCacheHints(options);
     const { maxInputRounds, stateTtlMs, maxSubscriptions } = resolveLimits(options);
     const meta: JsonObject = { [Meta.serverInfo]: { name, version, title, description, icons, websiteUrl } };
@@ -55,11 +57,22 @@ export class Responder {
     this.logger = logger;
     this.capabilities = { logging: {}, ...options.capabilities };
     this.catalog = new Catalog({ pageSize, ttlMs, cacheScope, meta }, (list) => {
-      this.capabilities[list] = { listChanged: true, ...(list === "resources" && { subscribe: true }), ...this.capabilities[list] };
+      this.capabilities[list] = {
+        listChanged: true,
+        ...(list === "resources" && { subscribe: true }),
+        ...this.capabilities[list],
+      };
       this.changes.listChanged(list);
     });
     this.changes = new Changes(name, shared.bus, logger, ({ params }) => this.#audienceOf(params?.uri));
-    this.#discovery = { resultType: "complete", supportedVersions: MODERN_VERSIONS, instructions, ttlMs, cacheScope, _meta: meta };
+    this.#discovery = {
+      resultType: "complete",
+      supportedVersions: MODERN_VERSIONS,
+      instructions,
+      ttlMs,
+      cacheScope,
+      _meta: meta,
+    };
     this.#maxSubscriptions = maxSubscriptions;
     this.#run = createRunner({ sealer: createSealer(options.secret, stateTtlMs), logger, maxInputRounds, meta });
   }

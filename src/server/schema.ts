@@ -26,7 +26,9 @@ export function compileSchema(schema: Schema): CompiledSchema {
   const standard = schema?.["~standard"];
   if (!standard) return compilePlain(schema);
   if (!standard.jsonSchema) {
-    throw new TypeError("the schema cannot give JSON Schema: use zod 4.2 or later, ArkType, or Valibot's toStandardJsonSchema");
+    throw new TypeError(
+      "the schema cannot give JSON Schema: use zod 4.2 or later, ArkType, or Valibot's toStandardJsonSchema",
+    );
   }
   return {
     describe: (side) => standard.jsonSchema[side]({ target: "draft-2020-12" }),

@@ -41,11 +41,17 @@ export interface ToolEntry extends Entry {
 /** Does at registration all that a call would otherwise repeat. */
 export function compileTool(name: string, definition: ToolDefinition, handler: ToolHandler<Schema, Schema>): ToolEntry {
   const [access, { input, output, ...described }] = splitAccess(definition);
-  if ("inputSchema" in described || "outputSchema" in described) throw new TypeError("the schemas go in input and output");
+  if ("inputSchema" in described || "outputSchema" in described)
+    throw new TypeError("the schemas go in input and output");
   const parameters = input === undefined ? undefined : compileSchema(input);
   const returns = output === undefined ? undefined : compileSchema(output);
   const inputSchema = parameters ? describeObject(parameters) : { type: "object", properties: {} };
-  const listed: Tool = { name, ...described, inputSchema, ...(returns && { outputSchema: returns.describe("output") }) };
+  const listed: Tool = {
+    name,
+    ...described,
+    inputSchema,
+    ...(returns && { outputSchema: returns.describe("output") }),
+  };
   const toResult = returns ? (value: unknown) => structuredResult(returns, value) : plainResult;
 
   const action: Action = (params, ctx) => {

@@ -49,7 +49,10 @@ function nameIn(spec: string): string {
 
 function partsOf(operator: string, spec: string, isFirst: boolean): Part[] {
   const name = nameIn(spec);
-  const variable = { name, takesSlashes: operator === "+" || operator === "#" || (operator === "/" && spec.endsWith("*")) };
+  const variable = {
+    name,
+    takesSlashes: operator === "+" || operator === "#" || (operator === "/" && spec.endsWith("*")),
+  };
   if (operator === ";" || operator === "&") return [`${operator}${name}=`, variable];
   if (operator === "." || operator === "/") return [operator, variable];
   if (!isFirst) return [",", variable];
