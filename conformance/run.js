@@ -1,0 +1,90 @@
+// Runs the official suite. `npm run conformance -- server 2026` runs only the legs whose names hold every word.
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { mkdir, open, rm } from "node:fs/promises";
+import { createRequire } from "node:module";
+import { createInterface } from "node:readline";
+import { judge } from "./judge.js";
+
+const SUITE = createRequire(import.meta.url).resolve("@modelcontextprotocol/conformance/dist/index.js");
+const RESULTS = "build/conformance/results";
+
+/** `scenarios` guards against a run that quietly covers less. */
+const LEGS = [
+  { role: "server", revision: "2026-07-28", scenarios: 40 },
+  { role: "server", revision: "2025-11-25", scenarios: 33 },
+  { role: "bridge", revision: "2026-07-28", scenarios: 40 },
+  { role: "bridge", revision: "2025-11-25", scenarios: 33 },
+  { role: "client", revision: "2026-07-28", scenarios: 39 },
+  { role: "client", revision: "2025-11-25", scenarios: 25 },
+];
+
+/** The suite's mock servers listen on every interface, and one scenario looks up a made-up host. */
+function rerunOnLoopbackOnly() {
+  if (process.env.CONFORMANCE_ISOLATED) return;
+  const isolate = ["--net", "--map-root-user", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"];
+  if (spawnSync("unshare", [...isolate, "true"]).status === 0) {
+    const options = { stdio: "inherit", env: { ...process.env, CONFORMANCE_ISOLATED: "1" } };
+    process.exit(spawnSync("unshare", [...isolate, ...process.argv], options).status ?? 1);
+  }
+  if (process.env.CI) throw new Error("CI needs unshare and ip for a loopback-only network namespace");
+  console.warn("No network namespace is to be had: the suite's mock servers will listen on every interface");
+}
+
+/** Starts a server and resolves with the first URL that it prints. */
+async function start(args, children) {
+  const child = spawn(process.execPath, args, {
+    env: { ...process.env, PORT: "0" },
+    stdio: ["ignore", "pipe", "pipe"],
+  });
+  children.push(child);
+  return new Promise((resolve, reject) => {
+    for (const input of [child.stdout, child.stderr]) {
+      createInterface({ input }).on("line", (line) => {
+        const url = /http:\/\/127\.0\.0\.1:\d+\/mcp/.exec(line)?.[0];
+        if (url && !args.includes(url)) resolve(url);
+      });
+    }
+    child.on("exit", () => reject(new Error(`${args.join(" ")} exited before it served`)));
+  });
+}
+
+async function targetOf(role, children) {
+  if (role === "client") return ["client", "--command", "node build/conformance/client.js", "--timeout", "120000"];
+  const fixture = await start(["build/conformance/server.js"], children);
+  const url = role === "bridge" ? await start(["dist/cli.js", "serve", "--port", "0", fixture], children) : fixture;
+  return ["server", "--url", url];
+}
+
+async function runLeg({ role, revision }, folder) {
+  await rm(folder, { recursive: true, force: true });
+  await mkdir(folder, { recursive: true });
+  const log = await open(`${folder}/suite.log`, "w");
+  const children = [];
+  try {
+    const args = [...(await targetOf(role, children)), "--requirements", revision, "-o", folder];
+    const options = { stdio: ["ignore", log.fd, log.fd], timeout: 300_000 };
+    await once(spawn(process.execPath, ["--import", "./conformance/node20.js", SUITE, ...args], options), "exit");
+  } finally {
+    for (const child of children) child.kill("SIGKILL");
+    await log.close();
+  }
+  // The tasks extension is not ours to serve.
+  return (await judge(folder)).filter(({ scenario }) => !scenario.startsWith("server-tasks-"));
+}
+
+rerunOnLoopbackOnly();
+let passed = 0;
+let failed = 0;
+for (const leg of LEGS) {
+  const name = `${leg.role}-${leg.revision}`;
+  if (!process.argv.slice(2).every((word) => name.includes(word))) continue;
+  const verdicts = await runLeg(leg, `${RESULTS}/${name}`);
+  const unclean = verdicts.filter(({ problems }) => problems.length > 0);
+  console.log(`${name}: ${verdicts.length - unclean.length} of ${leg.scenarios} scenarios are clean`);
+  for (const { scenario, problems } of unclean) console.log(`  ${scenario}\n    ${problems.join("\n    ")}`);
+  passed += verdicts.length - unclean.length;
+  failed += unclean.length + Math.abs(leg.scenarios - verdicts.length);
+}
+console.log(`${passed} passed, ${failed} failed`);
+process.exitCode = failed > 0 || passed === 0 ? 1 : 0;
