@@ -1,5 +1,7 @@
 import { type Client, createServiceClient } from "./client/client.js";
 import type { ClientSettings } from "./client/options.js";
+import { withAnyGeneration } from "./legacy/outbound/detect.js";
+import type { ConnectionOptions } from "./legacy/outbound/options.js";
 import type { Service } from "./protocol/service.js";
 import { createLink, type LinkOptions } from "./remote/link.js";
 import { createModernRemote, type ModernRemoteOptions } from "./remote/modern.js";
@@ -43,17 +45,17 @@ export type {
 } from "./protocol/types.js";
 export type { Credentials } from "./remote/sender.js";
 
-export interface RemoteOptions extends LinkOptions, ModernRemoteOptions, UpstreamOptions {}
+export interface RemoteOptions extends LinkOptions, ModernRemoteOptions, UpstreamOptions, ConnectionOptions {}
 
 /** Those of `remote` apply only when the client is given a URL. */
 export interface ClientOptions extends ClientSettings, RemoteOptions {}
 
-/** The MCP server at a URL as a Service, to serve, merge or call. Nothing is sent until the first call. */
+/** The MCP server at a URL, of any generation, as a Service, to serve, merge or call. Nothing is sent until the first call. */
 export function remote(url: string | URL, options: RemoteOptions = {}): Service {
   const link = createLink(url, options);
-  const server = createModernRemote(link, options);
+  const server = withAnyGeneration(createModernRemote(link, options), link, options);
   const credentialId = () => options.auth?.credentialId?.();
-  return asUpstream({ ...server, personWaitMs: link.personWaitMs, credentialId }, options);
+  return asUpstream({ ...server, shared: options.shared, personWaitMs: link.personWaitMs, credentialId }, options);
 }
 
 /** A client for the server at a URL, or for any Service. There is no step to connect. */

@@ -6,6 +6,7 @@ import type { Service } from "./protocol/service.js";
 
 export type { Listener } from "./node/listener.js";
 export type { Running, ServeOptions } from "./node/serve.js";
+export { type StdioOptions, stdio } from "./node/stdio.js";
 
 /** Puts a service on a port of its own. */
 export function serve(service: Service, options: ServeOptions = {}): Promise<Running> {

@@ -1,0 +1,202 @@
+import { cancellationOf, capabilitiesOf } from "../../protocol/call.js";
+import { cancelled, ErrorCode, McpError } from "../../protocol/errors.js";
+import { ASKING_METHODS, capabilitiesFor, requireCapabilities } from "../../protocol/input.js";
+import { isObject } from "../../protocol/json.js";
+import type { Call } from "../../protocol/service.js";
+import type { InputRequest, Notification, Result } from "../../protocol/types.js";
+import { withResultDefaults } from "../../remote/results.js";
+import type { Parked, Parking } from "./parking.js";
+import { forCaller, type Peer, type Receiver } from "./peer.js";
+import { LOG, legacyParams, modernFailure, wantsLog } from "./translate.js";
+import type { Runner, Turns } from "./turns.js";
+
+/** How long a call keeps its turn after a question, for the others that the server sent along with it. */
+const GATHER_MS = 100;
+
+/** A request from the server that a caller must answer. */
+export interface Question {
+  readonly request: InputRequest;
+  /** Sends the answer or the refusal to the server. */
+  reply(outcome: Result | McpError): void;
+  /** The call that it was given to. */
+  flight?: Flight;
+  /** Held until the call's turn, since the server may ask again as soon as it has it. */
+  answer?: Result;
+}
+
+export interface FlightContext {
+  readonly peer: Peer;
+  readonly turns: Turns<Flight>;
+  readonly parking: Parking;
+  takesTurns(): boolean;
+}
+
+/** One request to a legacy server. When the server asks something, it outlives the modern call that started it. */
+export class Flight implements Receiver, Runner, Parked {
+  readonly tool: string | undefined;
+  /** The latest of the calls that it has served. */
+  call: Call;
+  isCancelled = false;
+  readonly #context: FlightContext;
+  #id: number | undefined;
+  /** Settles `call`. Absent while parked. */
+  #waiter: { resolve(result: Result): void; reject(error: unknown): void } | undefined;
+  #outcome: { result: Result } | { error: unknown } | undefined;
+  #questions: Map<string, Question> | undefined;
+  #questionCount = 0;
+  #isParking = false;
+  /** Why a question could not be put to the caller. It explains a failure better than the server can. */
+  #shortfall: unknown;
+  #slowReader: Promise<void> | undefined;
+
+  constructor(context: FlightContext, call: Call) {
+    this.#context = context;
+    this.call = call;
+    this.tool = toolOf(call);
+  }
+
+  /** Serves the first call, or a retry that brings answers. */
+  serve(call: Call): Promise<Result> {
+    this.call = call;
+    this.#slowReader = undefined;
+    const answers = call.params.inputResponses;
+    if (this.#questions && isObject(answers)) {
+      for (const [key, question] of this.#questions) if (isObject(answers[key])) question.answer = answers[key];
+    }
+    return new Promise((resolve, reject) => {
+      this.#waiter = { resolve, reject };
+      cancellationOf(call).onAbort(this.abort);
+      if (this.isCancelled) return;
+      if (this.#outcome || this.#context.turns.running.has(this)) this.start();
+      else this.#context.turns.enter(this, this.#context.takesTurns());
+    });
+  }
+
+  start(): void {
+    if (this.isCancelled) return;
+    for (const [key, question] of this.#questions ?? []) {
+      if (!question.answer) continue;
+      this.#questions?.delete(key);
+      question.reply(question.answer);
+    }
+    this.#id ??= this.#context.peer.send(this.call.method, legacyParams(this.call), this);
+    this.#proceed();
+  }
+
+  readonly abort = (reason: unknown): void => {
+    if (this.isCancelled) return;
+    this.isCancelled = true;
+    if (this.#id !== undefined) this.#context.peer.cancel(this.#id);
+    this.#refuseQuestions();
+    this.#context.turns.cancel(this);
+    this.#detach()?.reject(reason);
+  };
+
+  resolve(result: Result): void {
+    // A call that was refused for its arguments says nothing of what the tool does.
+    if (this.#questionCount === 0 && result.isError !== true) this.#context.turns.trust(this);
+    this.#end({ result });
+  }
+
+  reject(error: unknown): void {
+    if (!(error instanceof McpError && error.fromPeer)) this.#refuseQuestions();
+    this.#end({ error });
+  }
+
+  /** A shared stream cannot pause for one slow reader, which misses progress and logs instead. */
+  notify(message: Notification, canPause = false): Promise<void> | void {
+    if (!this.#waiter || (this.#slowReader && !canPause)) return;
+    if (message.method === LOG && !wantsLog(this.call, message.params)) return;
+    const own = forCaller(message, this.call);
+    const pause = own && this.call.notify(own);
+    if (!pause) return;
+    this.#slowReader = pause.then(() => {
+      this.#slowReader = undefined;
+    });
+    return this.#slowReader;
+  }
+
+  ask(question: Question): void {
+    const key = `question-${++this.#questionCount}`;
+    try {
+      if (this.tool === undefined) throw new McpError(ErrorCode.InvalidRequest, "This request cannot carry a question");
+      requireCapabilities(capabilitiesOf(this.call), capabilitiesFor(question.request));
+    } catch (error) {
+      if (this.tool !== undefined) this.#shortfall = error;
+      question.reply(new McpError(ErrorCode.InvalidRequest, (error as McpError).message));
+      return;
+    }
+    question.flight = this;
+    this.#questions ??= new Map();
+    this.#questions.set(key, question);
+    // A retry that waits for its turn must first hand over the answers that it brought.
+    if (this.#context.turns.running.has(this)) this.#proceed();
+  }
+
+  /** The server no longer wants the answer, so the call is running again. */
+  withdraw(question: Question): void {
+    for (const [key, open] of this.#questions ?? []) if (open === question) this.#questions?.delete(key);
+    if (!this.#questions?.size && !this.#outcome && !this.#waiter) this.#context.turns.resume(this);
+  }
+
+  #end(outcome: { result: Result } | { error: unknown }): void {
+    this.#outcome = outcome;
+    this.#context.turns.finish(this);
+    if (this.#waiter && this.#id !== undefined) this.start();
+    else this.#proceed();
+  }
+
+  /** Gives the waiting call what there is for it: questions first, and else the outcome. */
+  #proceed(): void {
+    if (!this.#waiter || this.#isParking) return;
+    if (this.#questions?.size) this.#park().catch(this.abort);
+    else if (this.#outcome) this.#deliver(this.#outcome);
+  }
+
+  async #park(): Promise<void> {
+    const { peer, turns, parking } = this.#context;
+    this.#isParking = true;
+    // Once a ping has come back, so has every question that the server sent before it.
+    const gathered = this.#context.takesTurns() ? peer.tryRequest("ping", {}, GATHER_MS) : undefined;
+    const ticket = await parking.park(this);
+    await gathered;
+    this.#isParking = false;
+    if (!this.#waiter || !this.#questions?.size) {
+      ticket.discard();
+      return this.#proceed();
+    }
+    const inputRequests = Object.fromEntries([...this.#questions].map(([key, { request }]) => [key, request]));
+    turns.leave(this);
+    this.#detach()?.resolve({ resultType: "input_required", inputRequests, requestState: ticket.requestState });
+    ticket.watchCaller();
+  }
+
+  #deliver(outcome: { result: Result } | { error: unknown }): void {
+    const waiter = this.#detach();
+    try {
+      if (this.#shortfall && ("error" in outcome || outcome.result.isError === true)) throw this.#shortfall;
+      if ("error" in outcome) waiter?.resolve(modernFailure(outcome.error, this.call));
+      else waiter?.resolve(withResultDefaults(this.call.method, outcome.result));
+    } catch (error) {
+      waiter?.reject(error);
+    }
+  }
+
+  #detach() {
+    const waiter = this.#waiter;
+    this.#waiter = undefined;
+    cancellationOf(this.call).offAbort(this.abort);
+    return waiter;
+  }
+
+  #refuseQuestions(): void {
+    for (const question of this.#questions?.values() ?? []) question.reply(cancelled());
+    this.#questions?.clear();
+  }
+}
+
+/** Resources count as one tool: their URIs are countless, and each new one would have to take a turn. */
+function toolOf({ method, params }: Call): string | undefined {
+  if (!ASKING_METHODS.has(method)) return undefined;
+  return typeof params.name === "string" ? `${method} ${params.name}` : method;
+}

@@ -1,0 +1,35 @@
+import type { Cancellation } from "../../protocol/cancellation.js";
+
+export type Timer = ReturnType<typeof setTimeout>;
+
+/** How long we wait for something that a call can do without. */
+export const BRIEF_MS = 1000;
+
+/** The pause after so many failures in a row. */
+export function backOffMs(failures: number): number {
+  return Math.min(100 * 2 ** failures, 30_000);
+}
+
+/** A timer that does not keep the process alive. */
+export function idleTimer(callback: () => void, delayMs: number): Timer {
+  const timer = setTimeout(callback, delayMs);
+  timer.unref?.();
+  return timer;
+}
+
+/** Waits for work to end in any way, but no longer than `limitMs`. */
+export function atMost(limitMs: number, work: Promise<unknown>): Promise<void> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(resolve, limitMs);
+    const done = () => resolve(clearTimeout(timer));
+    work.then(done, done);
+  });
+}
+
+/** One caller's wait for work that others may share, and which goes on without it. */
+export function unlessAborted<T>(cancellation: Cancellation, work: Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    cancellation.onAbort(reject);
+    work.then(resolve, reject).finally(() => cancellation.offAbort(reject));
+  });
+}

@@ -1,0 +1,152 @@
+import type { ChildProcessWithoutNullStreams } from "node:child_process";
+import { existsSync } from "node:fs";
+import spawn from "cross-spawn";
+import { type Channel, failUnreadable, type Inbox } from "../legacy/outbound/channel.js";
+import { idleTimer } from "../legacy/outbound/waiting.js";
+import { ErrorCode, McpError, messageOf, quote } from "../protocol/errors.js";
+import type { Limits } from "../protocol/limits.js";
+import type { Logger } from "../protocol/logger.js";
+import type { Message } from "../protocol/messages.js";
+import { nextChannel, type TrafficListener } from "../protocol/traffic.js";
+import { parseMessage } from "../remote/replies.js";
+import { HAS_GROUPS, stopGroup, watchGroup } from "./child-groups.js";
+import { LineWriter, readLines } from "./lines.js";
+
+const MAX_LOG_LINE_BYTES = 8192;
+/** An exit and the end of stdout come in either order, and a grandchild may hold stdout open. */
+const LAST_WORDS_MS = 100;
+
+const utf8 = new TextDecoder();
+
+export interface ChildSettings {
+  readonly command: string;
+  readonly args: readonly string[];
+  readonly env: NodeJS.ProcessEnv;
+  readonly cwd: string | undefined;
+  readonly limits: Limits;
+  readonly logger: Logger;
+  readonly onTraffic: TrafficListener | undefined;
+}
+
+/** One run of a child process. */
+export class ChildChannel implements Channel {
+  readonly #settings: ChildSettings;
+  readonly #inbox: Inbox;
+  readonly #child: ChildProcessWithoutNullStreams;
+  readonly #writer: LineWriter;
+  /** Requests wait here while the child is not reading, so that one which is cancelled costs nothing more. */
+  readonly #backlog = new Map<number, string>();
+  readonly #traffic = { channel: nextChannel(), side: "upstream" } as const;
+
+  constructor(settings: ChildSettings, inbox: Inbox) {
+    const { command, args, env, cwd, limits } = settings;
+    this.#settings = settings;
+    this.#inbox = inbox;
+    const options = { env, cwd, detached: HAS_GROUPS, windowsHide: true };
+    try {
+      this.#child = spawn(command, args, options) as ChildProcessWithoutNullStreams;
+    } catch (error) {
+      throw new McpError(ErrorCode.Unavailable, this.#whyNotStarted(error), { status: 503 });
+    }
+    const { pid, stdin, stdout, stderr } = this.#child;
+    this.#watchForEnd();
+    if (pid !== undefined) watchGroup(pid);
+    this.#writer = new LineWriter(stdin, limits.maxQueuedBytes);
+    readLines(stdout, {
+      maxBytes: limits.maxMessageBytes,
+      onLine: (line) => this.#receive(utf8.decode(line)),
+      onOverflow: (head, tail) => {
+        const message = `The reply is larger than ${limits.maxMessageBytes} bytes (option maxMessageBytes)`;
+        this.#reject(head, tail, new McpError(ErrorCode.LimitExceeded, message));
+      },
+    });
+    readLines(stderr, {
+      maxBytes: MAX_LOG_LINE_BYTES,
+      onLine: (line) => this.#log("stderr", line.toString()),
+      onOverflow: (head, tail) => this.#log("stderr", `${head} … ${tail}`),
+    });
+  }
+
+  send(text: string, id?: number): void {
+    const { full, queuedBytes } = this.#writer;
+    if (id === undefined) {
+      if (queuedBytes <= this.#settings.limits.maxMessageBytes) this.#write(text);
+    } else if (full) {
+      if (this.#backlog.size === 0) void full.then(() => this.#sendBacklog());
+      this.#backlog.set(id, text);
+    } else this.#write(text);
+  }
+
+  abandon(id: number): void {
+    this.#backlog.delete(id);
+  }
+
+  async close(): Promise<void> {
+    const { stdin, stdout, stderr } = this.#child;
+    this.#backlog.clear();
+    this.#writer.flush();
+    stdin.end();
+    await stopGroup(this.#child);
+    for (const stream of [stdin, stdout, stderr]) stream.destroy();
+    this.#settings.onTraffic?.({ ...this.#traffic, kind: "end" });
+  }
+
+  #sendBacklog(): void {
+    const waiting = [...this.#backlog];
+    this.#backlog.clear();
+    for (const [id, text] of waiting) this.send(text, id);
+  }
+
+  #write(text: string): void {
+    this.#settings.onTraffic?.({ ...this.#traffic, kind: "line", direction: "sent", text });
+    void this.#writer.write(text);
+  }
+
+  #receive(text: string): void {
+    this.#settings.onTraffic?.({ ...this.#traffic, kind: "line", direction: "received", text });
+    let message: Message;
+    try {
+      message = parseMessage(text, this.#settings.limits.maxDepth);
+    } catch (error) {
+      this.#reject(text, text, error);
+      return;
+    }
+    void this.#inbox.receive(message);
+  }
+
+  /** A response that cannot be read fails its call. Any other line is output that the child put on the wrong stream. */
+  #reject(head: string, tail: string, error: unknown): void {
+    if (!failUnreadable(this.#inbox, head, tail, error)) this.#log("stdout", head.slice(0, MAX_LOG_LINE_BYTES));
+  }
+
+  #log(stream: "stdout" | "stderr", line: string): void {
+    const { logger, command } = this.#settings;
+    logger.info({ command, childPid: this.#child.pid, stream, line }, "Output from the server");
+  }
+
+  #watchForEnd(): void {
+    const child = this.#child;
+    const end = () => {
+      let how = "closed its stdin or stdout";
+      if (child.signalCode) how = `was ended by ${child.signalCode}`;
+      else if (child.exitCode !== null) how = `exited with code ${child.exitCode}`;
+      this.#inbox.end(`The server ${quote(this.#settings.command)} ${how}`);
+    };
+    const endSoon = () => idleTimer(() => setImmediate(end), LAST_WORDS_MS);
+    child.on("error", (error) => this.#inbox.end(this.#whyNotStarted(error)));
+    child.on("close", end).on("exit", endSoon);
+    child.stdin.on("error", endSoon);
+    child.stdout.on("error", endSoon).on("end", endSoon);
+    child.stderr.on("error", () => {});
+  }
+
+  #whyNotStarted(error: unknown): string {
+    const { command, cwd } = this.#settings;
+    const { code } = error as NodeJS.ErrnoException;
+    let cause = code ?? messageOf(error);
+    if (cwd !== undefined && !existsSync(cwd)) cause = `its directory ${quote(cwd)} does not exist`;
+    else if (code === "EACCES") cause = "it is not executable";
+    else if (code === "ENOENT") cause = `it was not found${command.includes(" ") ? " (its arguments go in args)" : ""}`;
+    return `The command ${quote(command)} could not be started: ${cause}`;
+  }
+}

@@ -1,0 +1,52 @@
+import { type ConnectionOptions, checkOptions } from "../legacy/outbound/options.js";
+import { createPool } from "../legacy/outbound/pool.js";
+import { createStdioConnector } from "../legacy/outbound/stdio-connector.js";
+import { quote } from "../protocol/errors.js";
+import { resolveLimits } from "../protocol/limits.js";
+import { defaultLogger } from "../protocol/logger.js";
+import type { Service } from "../protocol/service.js";
+import type { TrafficListener } from "../protocol/traffic.js";
+import { asUpstream, type UpstreamOptions } from "../remote/upstream.js";
+import { ChildChannel } from "./child-channel.js";
+import { childEnvironment, isOurs } from "./child-env.js";
+
+export interface StdioOptions extends ConnectionOptions, UpstreamOptions {
+  /** The program, found on PATH and started without a shell. */
+  command: string;
+  args?: readonly string[];
+  /** Set over what the child inherits; `undefined` removes a variable. `MILLRACE_*` never reaches a child. */
+  env?: Readonly<Record<string, string | undefined>>;
+  /** With false, the child inherits only PATH, HOME and the like. Default: true. */
+  inheritEnv?: boolean;
+  cwd?: string;
+  /** Sees every line to and from the child. */
+  onTraffic?: TrafficListener;
+  /** The longest line that is accepted from the child. Default: 64 MiB. */
+  maxMessageBytes?: number;
+  /** The deepest nesting of JSON that is accepted. Default: 128. */
+  maxDepth?: number;
+  /** What is written ahead to a child that is not reading. Later calls wait. Default: 1 MiB. */
+  maxQueuedBytes?: number;
+}
+
+/** A stdio server of either generation as a Service. The first call starts it, and it runs until `close()`. */
+export function stdio(options: StdioOptions): Service {
+  const { command, args = [], env = {}, cwd, inheritEnv = true, logger = defaultLogger, onTraffic } = options;
+  checkOptions(options);
+  if (options.protocol === "sse") throw new TypeError('Option protocol cannot be "sse" for a command');
+  if (typeof command !== "string" || command.trim() === "") throw new TypeError("Option command must name a program");
+  if (!Array.isArray(args) || args.some((arg) => typeof arg !== "string")) {
+    throw new TypeError("Option args must be an array of strings");
+  }
+  for (const name of Object.keys(env).filter(isOurs))
+    logger.warn({ command, name }, "A child is not given this variable");
+
+  const limits = resolveLimits(options);
+  const settings = { command, args, env: childEnvironment(env, inheritEnv), cwd, limits, logger, onTraffic };
+  const connector = createStdioConnector(
+    quote(command),
+    (inbox) => new ChildChannel(settings, inbox),
+    options.protocol,
+  );
+  return asUpstream({ ...createPool(connector, options, limits), shared: options.shared }, options);
+}
