@@ -63,7 +63,7 @@ export function createHttp(send: Send, check: UrlCheck, timeoutMs: number): Http
   };
 }
 
-export async function readJson(response: HttpResponse): Promise<JsonObject | undefined> {
+async function readJson(response: HttpResponse): Promise<JsonObject | undefined> {
   const text = await readText(response, MAX_REPLY_BYTES).catch((error) => {
     throw error?.code === ErrorCode.LimitExceeded ? new Error("the reply is larger than 1 MiB") : error;
   });

@@ -107,7 +107,6 @@ export async function createAuthorizedSend(
 
       const work = () => renew(request, { challenge, signIn, lacksScopes, hasRefreshed: wasJust("refreshed") });
       await (mayAskPerson ? context.waitForPerson(request, work) : work());
-      if (held?.signIn === signIn) throw refused(response, challenge, signIn);
     }
   };
 }
@@ -124,9 +123,7 @@ function refused({ status }: HttpResponse, challenge: Challenge, signIn: SignIn 
   const said = describeError({ error: challenge.error, error_description: challenge.description }, [
     signIn?.accessToken,
   ]);
-  const message = signIn
-    ? `The server answered HTTP ${status} even after a sign-in: ${said}`
-    : `The server answered HTTP ${status} and offers no sign-in. It may want a token or an API key in a header`;
+  const message = `The server answered HTTP ${status} even after a sign-in: ${said}`;
   const details = { status, fromPeer: true, requiredScopes: status === 403 ? challenge.scopes : undefined };
   return new McpError(status === 403 ? ErrorCode.Forbidden : ErrorCode.Unauthorized, message, details);
 }

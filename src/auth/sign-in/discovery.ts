@@ -1,8 +1,8 @@
 // From an MCP server's challenge to its authorization server.
 import type { AuthorizationServer } from "oauth4webapi";
-import { quote } from "../../protocol/errors.js";
+import { ErrorCode, McpError, quote } from "../../protocol/errors.js";
 import type { JsonObject } from "../../protocol/json.js";
-import { webUrl, withoutSlash } from "../addresses.js";
+import { isLoopback, webUrl, withoutSlash } from "../addresses.js";
 import { lists } from "../client-auth.js";
 import { type Http, isOutage, outage, refusal } from "../http.js";
 import { discoverIssuer } from "../issuer.js";
@@ -18,37 +18,42 @@ export interface Authority {
   readonly issuer: string;
   /** Exactly as the server's metadata spells it. */
   readonly resource: string;
+  /** False if the issuer publishes no metadata, so that its endpoints are a guess. */
+  readonly isPublished: boolean;
 }
 
 export interface Discovery extends Authority {
   readonly suggestedScopes: string[];
   readonly usesDpop: boolean;
-  /** False if neither the server nor the issuer publishes metadata, so that all of this is a guess. */
-  readonly isPublished: boolean;
+}
+
+export function noSignIn(): McpError {
+  const message = "The server offers no sign-in. If it wants a token or an API key, send that in a header";
+  return new McpError(ErrorCode.Unauthorized, message, { status: 401, fromPeer: true });
 }
 
 /** Of several authorization servers, `preferred` is taken if it is among them. */
 export async function discover(account: Account, challenge: Challenge, preferred?: string): Promise<Discovery> {
   const { url, options } = account;
   const metadata = await resourceMetadata(account, challenge);
+  if (!metadata && !options.issuer && url.protocol === "http:" && !isLoopback(url)) throw noSignIn();
   const resource = options.resource ?? (metadata ? checkedResource(url, metadata.resource) : account.serverKey);
   // Revision 2025-03-26 has no resource metadata: there, the server's origin is its authorization server.
   const listed = metadata ? scopeList(metadata.authorization_servers) : [url.origin];
   const issuer = options.issuer ?? listed.find((name) => name === preferred) ?? listed[0];
   if (!issuer) throw refusal("The server's metadata names no authorization server. Set option issuer");
 
-  const { isPublished, ...authority } = await authorityAt(account, issuer, resource);
+  const authority = await authorityAt(account, issuer, resource);
   const isOffered = lists(authority.server.dpop_signing_alg_values_supported, "ES256");
   const isAskedFor = challenge.schemes.includes("dpop") && isOffered;
   return {
     ...authority,
     suggestedScopes: challenge.scopes.length > 0 ? challenge.scopes : scopeList(metadata?.scopes_supported),
     usesDpop: options.dpop ?? (isAskedFor || metadata?.dpop_bound_access_tokens_required === true),
-    isPublished: isPublished || metadata !== undefined,
   };
 }
 
-export async function authorityAt(account: Account, issuer: string, resource: string) {
+export async function authorityAt(account: Account, issuer: string, resource: string): Promise<Authority> {
   const http = guardedHttp(account);
   const published = await discoverIssuer(http, issuer);
   if (!published && withoutSlash(issuer) !== account.url.origin) {

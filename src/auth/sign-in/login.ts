@@ -12,7 +12,7 @@ import { refusal } from "../http.js";
 import { scopeList } from "../scopes.js";
 import { type Account, openAccount, withOverrides } from "./account.js";
 import { parseChallenge } from "./challenge.js";
-import { authorityAt } from "./discovery.js";
+import { authorityAt, noSignIn } from "./discovery.js";
 import { checkOptions, type SignInOptions } from "./options.js";
 import { storedFor } from "./refresh.js";
 import { authorize, inTurn, locate } from "./renewal.js";
@@ -37,8 +37,9 @@ export interface LogoutResult {
 
 export function login(url: string | URL, options: LoginOptions): Promise<LoginResult> {
   return withAccount(url, options, async (opened, send) => {
-    const [account, found] = await locate(opened, await provoke(opened.url, send));
-    if (!found.isPublished) throw refusal("This server offers no sign-in: it publishes no OAuth metadata");
+    const challenge = await provoke(opened.url, send);
+    const [account, found] = await locate(opened, challenge);
+    if (!found.isPublished && challenge.schemes.length === 0) throw noSignIn();
     const stop = new Cancellation();
     const { issuer, resource, scopes } = await inTurn(account, found, stop, async () => {
       const held = (await storedFor(account, found))?.scopes ?? [];

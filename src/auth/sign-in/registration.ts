@@ -6,7 +6,7 @@ import { lists, type OAuthClient, secretMethodOf } from "../client-auth.js";
 import { refusal } from "../http.js";
 import { hasScopes, scopeList } from "../scopes.js";
 import type { Account } from "./account.js";
-import type { Authority } from "./discovery.js";
+import { type Authority, noSignIn } from "./discovery.js";
 import { accepted } from "./token-endpoint.js";
 import type { Registration } from "./vault.js";
 
@@ -16,7 +16,7 @@ export const DEVICE_GRANT = "urn:ietf:params:oauth:grant-type:device_code";
 export function givenClient({ options }: Account, { server }: Authority): OAuthClient | undefined {
   const takesDocuments = server.client_id_metadata_document_supported === true;
   const id = options.clientId ?? (takesDocuments ? options.clientMetadataUrl : undefined);
-  return id === undefined ? undefined : { client_id: id };
+  return id === undefined ? undefined : { client_id: id, client_secret: options.clientSecret };
 }
 
 export function canServe(registration: Registration, redirectUrl: string | undefined, scopes: string[]): boolean {
@@ -27,7 +27,7 @@ export function canServe(registration: Registration, redirectUrl: string | undef
 /** Dynamic registration (RFC 7591), for the device flow if there is no `redirectUrl`. */
 export async function register(
   { options }: Account,
-  { http, server, issuer }: Authority,
+  { http, server, issuer, isPublished }: Authority,
   redirectUrl: string | undefined,
   scopes: string[],
 ): Promise<Registration> {
@@ -53,6 +53,7 @@ export async function register(
     reply = await post({ ...metadata, grant_types: listed });
   }
   if ([401, 403, 404, 405].includes(reply.status)) {
+    if (!isPublished) throw noSignIn();
     throw refusal(`${quote(issuer)} does not let us register (HTTP ${reply.status}). ${remedy}`);
   }
   const answer = accepted(reply, "registration");

@@ -5,7 +5,7 @@ import { refusal } from "../http.js";
 import { hasScopes, scopeList } from "../scopes.js";
 import { type Account, signInOf, withOverrides } from "./account.js";
 import type { Challenge } from "./challenge.js";
-import { type Authority, authorityAt, type Discovery, discover } from "./discovery.js";
+import { type Authority, authorityAt, type Discovery, discover, noSignIn } from "./discovery.js";
 import { createDpopKey } from "./dpop.js";
 import { machineGrant } from "./machine-grants.js";
 import { needsPerson, overridesOf } from "./options.js";
@@ -43,8 +43,7 @@ export async function locate(opened: Account, challenge: Challenge): Promise<[Ac
   return [account, found];
 }
 
-/** Gives nothing if the server shows no sign of using OAuth. */
-export async function renew(opened: Account, rejection: Rejection, stop: Cancellation): Promise<Renewal | undefined> {
+export async function renew(opened: Account, rejection: Rejection, stop: Cancellation): Promise<Renewal> {
   const { challenge, lacksScopes } = rejection;
   const [account, found] = await locate(opened, challenge);
   const needed = lacksScopes ? found.suggestedScopes : [];
@@ -57,7 +56,7 @@ export async function renew(opened: Account, rejection: Rejection, stop: Cancell
     const refreshed = await refresh(account, found, stored);
     if (refreshed) return { signIn: await adopt(account, refreshed), how: "refreshed" };
   }
-  if (!found.isPublished && (account.options.storedOnly || challenge.schemes.length === 0) && !stored) return undefined;
+  if (!found.isPublished && (account.options.storedOnly || challenge.schemes.length === 0) && !stored) throw noSignIn();
 
   const asked = lacksScopes ? needed : (account.options.scopes ?? found.suggestedScopes);
   const scopesAfter = (last: SignIn | undefined) => scopeList([...(last?.scopes ?? []), ...asked]);
