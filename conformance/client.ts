@@ -1,0 +1,67 @@
+// The client that the conformance suite starts, with the URL of its mock server as the last argument.
+import { type Client, createClient, type JsonObject } from "mcp-millrace/client";
+
+interface Context {
+  toolCalls?: { name: string; arguments: JsonObject }[];
+}
+
+async function callEveryTool(client: Client, args: JsonObject = {}): Promise<void> {
+  for (const { name } of await client.listTools()) await client.callTool(name, args);
+}
+
+const scenarios: Record<string, (client: Client, context: Context) => Promise<unknown>> = {
+  initialize: (client) => client.discover(),
+  tools_call: (client) => callEveryTool(client, { a: 2, b: 3 }),
+  "sse-retry": (client) => callEveryTool(client),
+  "elicitation-sep1034-client-defaults": (client) => callEveryTool(client),
+  "http-invalid-tool-headers": (client) => callEveryTool(client, { region: "us-west1" }),
+  "json-schema-ref-no-deref": (client) => client.listTools(),
+
+  async "request-metadata"(client) {
+    await client.discover();
+    await client.listTools();
+  },
+
+  async "sep-2322-client-request-state"(client) {
+    // While a question is open, another call must carry nothing of it.
+    async function onElicit() {
+      await client.callTool("test_mrtr_unrelated");
+      return { action: "accept", content: { confirmed: true } } as const;
+    }
+    for (const { name } of await client.listTools()) await client.callTool(name, {}, { onElicit });
+  },
+
+  async "http-standard-headers"(client) {
+    await callEveryTool(client);
+    for (const { uri } of await client.listResources()) await client.readResource(uri);
+    for (const { name } of await client.listPrompts()) await client.getPrompt(name);
+  },
+
+  async "http-custom-headers"(client, { toolCalls = [] }) {
+    await client.listTools();
+    for (const call of toolCalls) await client.callTool(call.name, call.arguments);
+  },
+
+  async "json-schema-2020-12-preservation"(client) {
+    const tool = (await client.listTools()).find(({ name }) => name === "json_schema_2020_12_tool");
+    await client.callTool("json_schema_echo", { schema: tool?.inputSchema });
+  },
+};
+
+async function runScenario(name: string, url: string, context: Context): Promise<void> {
+  const scenario = scenarios[name];
+  if (!scenario) throw new Error(`There is no client for the scenario "${name}"`);
+  const client = createClient(url, {
+    onElicit: () => ({ action: "accept", content: {} }),
+    onSample: () => ({ role: "assistant", model: "none", content: { type: "text", text: "Hello" } }),
+    onRoots: () => [],
+  });
+  try {
+    await scenario(client, context);
+  } finally {
+    await client.close();
+  }
+}
+
+const { MCP_CONFORMANCE_SCENARIO: name = "", MCP_CONFORMANCE_CONTEXT: context = "{}" } = process.env;
+await runScenario(name, process.argv.at(-1) ?? "", JSON.parse(context));
