@@ -64,9 +64,11 @@ export async function installNode24() {
   return join(await installPackages(here("node24"), { scripts: true }), "node", "bin", "node");
 }
 
-/** Returns the path of a Python that has the SDK. */
-export function installPython() {
-  const [environment, requirements] = [here("build", "python"), here("python", "requirements.txt")];
+/** Makes a virtual environment from requirements that pin every package, and returns the path of its Python. */
+export function installPython(
+  requirements = here("python", "requirements.txt"),
+  environment = here("build", "python"),
+) {
   const python = join(environment, "bin", "python");
   return unlessMade(python, [requirements], async () => {
     await run("python3", ["-m", "venv", "--clear", environment]);

@@ -51,7 +51,7 @@ export const PEERS = {
   },
 
   python: {
-    install: installPython,
+    install: () => installPython(),
     variants(python) {
       const serve = (path) => () => startServer(python, [here("python", "server.py"), path]);
       const check = (revision) => (url, features) =>
