@@ -1,5 +1,6 @@
 // The client that the conformance suite starts, with the URL of its mock server as the last argument.
 import { type Client, createClient, type JsonObject } from "mcp-millrace/client";
+import { runAuthScenario } from "./auth.js";
 
 interface Context {
   toolCalls?: { name: string; arguments: JsonObject }[];
@@ -48,7 +49,7 @@ const scenarios: Record<string, (client: Client, context: Context) => Promise<un
   },
 };
 
-async function runScenario(name: string, url: string, context: Context): Promise<void> {
+async function runScenario(url: string, name: string, context: Context): Promise<void> {
   const scenario = scenarios[name];
   if (!scenario) throw new Error(`There is no client for the scenario "${name}"`);
   const client = createClient(url, {
@@ -64,4 +65,5 @@ async function runScenario(name: string, url: string, context: Context): Promise
 }
 
 const { MCP_CONFORMANCE_SCENARIO: name = "", MCP_CONFORMANCE_CONTEXT: context = "{}" } = process.env;
-await runScenario(name, process.argv.at(-1) ?? "", JSON.parse(context));
+const run = name.startsWith("auth/") ? runAuthScenario : runScenario;
+await run(process.argv.at(-1) ?? "", name, JSON.parse(context));

@@ -2,6 +2,7 @@
 import { LRUCache } from "lru-cache";
 import { cancellationOf, createCall, metaOf } from "../protocol/call.js";
 import { Cancellation } from "../protocol/cancellation.js";
+import { McpError } from "../protocol/errors.js";
 import { isObject } from "../protocol/json.js";
 import { findMirrors, type Mirror } from "../protocol/mirrors.js";
 import { collectPages } from "../protocol/pages.js";
@@ -51,6 +52,10 @@ export function createToolCatalog(service: Service, maxListPages: number): ToolC
   /** When each principal's allowance of refreshes is whole again. */
   const restedAt = new LRUCache<string, number>({ max: MAX_PRINCIPALS });
 
+  function listFor(call: Call): Map<unknown, ToolFacts> | undefined {
+    return lists.get(principalKey(call.principal)) ?? lists.get(PUBLIC);
+  }
+
   function keep(call: Call, tools: unknown[], { isPublic, isWhole }: { isPublic: boolean; isWhole: boolean }): void {
     const own = principalKey(call.principal);
     const key = isPublic ? PUBLIC : own;
@@ -72,8 +77,15 @@ export function createToolCatalog(service: Service, maxListPages: number): ToolC
       isPublic &&= page.cacheScope === "public";
       return page;
     }
-    const tools = await collectPages("tools/list", readPage, maxListPages);
-    keep(call, tools, { isPublic, isWhole: true });
+    try {
+      const tools = await collectPages("tools/list", readPage, maxListPages);
+      keep(call, tools, { isPublic, isWhole: true });
+    } catch (error) {
+      // A refusal counts as an empty list, so that such a server is not asked again for every call.
+      const wasRefused = error instanceof McpError && error.fromPeer;
+      if (wasRefused && !listFor(call)) keep(call, [], { isPublic: false, isWhole: true });
+      throw error;
+    }
   }
 
   function startRefresh(call: Call, key: string): Refresh | undefined {
@@ -81,7 +93,7 @@ export function createToolCatalog(service: Service, maxListPages: number): ToolC
     const rested = Math.max(restedAt.get(key) ?? 0, now) + REFRESH_INTERVAL_MS;
     if (rested - now > REFRESH_BURST * REFRESH_INTERVAL_MS) return undefined;
     // With no list at all there is nothing to check against, so the first one is always read.
-    if (lists.has(key) || lists.has(PUBLIC)) restedAt.set(key, rested);
+    if (listFor(call)) restedAt.set(key, rested);
     const cancellation = new Cancellation();
     const refresh = { done: readList(call, cancellation), cancellation, startedAt: now, waiters: 0 };
     refreshes.set(key, refresh);
@@ -89,7 +101,7 @@ export function createToolCatalog(service: Service, maxListPages: number): ToolC
   }
 
   return {
-    factsFor: (call) => (lists.get(principalKey(call.principal)) ?? lists.get(PUBLIC))?.get(call.params.name),
+    factsFor: (call) => listFor(call)?.get(call.params.name),
 
     observe(call, { tools, cacheScope, nextCursor }) {
       const isWhole = call.params.cursor === undefined && typeof nextCursor !== "string";

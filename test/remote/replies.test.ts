@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { setImmediate as turn } from "node:timers/promises";
+import { setTimeout as sleep, setImmediate as turn } from "node:timers/promises";
 import { brotliCompressSync, createGzip, deflateSync, gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { createClient, ErrorCode } from "mcp-millrace/client";
@@ -188,6 +188,19 @@ describe.each([
     expect(await released).toBeLessThan(400);
     expect(onLog).toHaveBeenCalledTimes(400);
   });
+
+  test.each([70_000, 150_000, 400_000])(
+    "a server may hang up after %i bytes while the reader is paused",
+    async (size) => {
+      const { client, seen } = await connect(({ id, request }) => {
+        const log = { jsonrpc: "2.0", method: "notifications/message", params: { level: "info", data: 1 } };
+        const events = `data: ${JSON.stringify(log)}\n\n:${"x".repeat(size)}\n\ndata: ${answerText(id)}\n\n`;
+        request.socket.end(`HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\nconnection: close\r\n\r\n${events}`);
+      });
+      const onLog = () => Promise.race([seen[0].closed, sleep(200)]);
+      expect(await client.callTool("a", {}, { onLog })).toEqual(DONE);
+    },
+  );
 
   test("a server that is not there is Unavailable, and the URL's secrets are not shown", async () => {
     const { url, server } = await mock(() => {});

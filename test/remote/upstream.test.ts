@@ -100,6 +100,14 @@ describe("mirrored headers", () => {
     expect(methods().length).toBeLessThan(15);
   });
 
+  test("a server that will not list its tools still runs them, and is not asked each time", async () => {
+    const { call, methods } = await mockRemote(({ method, error, result }) =>
+      method === "tools/list" ? error(-32601, 404) : result(),
+    );
+    for (let n = 0; n < 50; n++) expect(await call("tools/call", params, withHeaders({}))).toEqual(DONE);
+    expect(methods().filter((method) => method === "tools/list").length).toBeLessThan(15);
+  });
+
   test.each([
     ["private", 2],
     ["public", 1],
