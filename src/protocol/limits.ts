@@ -22,6 +22,8 @@ export const DEFAULT_LIMITS = {
   maxRetries: 2,
   maxRetryAfterMs: 5000,
   maxListPages: 10_000,
+  listWaitMs: 5000,
+  maxRateBuckets: 100_000,
   maxCacheBytes: 16 * MiB,
   idleSocketMs: 75_000,
   drainMs: 25_000,

@@ -16,8 +16,16 @@ export interface Bus {
   onGap(listener: () => void): () => void;
 }
 
+/** The counts behind rate limits: one table for each limit, which is emptied `windowMs` after its first count. */
+export interface Counters {
+  /** Adds one to a key. While the table holds `maxKeys`, a key that it lacks is counted as the empty string. */
+  add(table: string, key: string, windowMs: number, maxKeys: number): Awaitable<{ count: number; resetInMs: number }>;
+}
+
 /** What replicas have in common. */
 export interface Shared {
   readonly store: Store;
   readonly bus: Bus;
+  /** Without them, each replica counts alone. */
+  readonly counters?: Counters;
 }
