@@ -43,6 +43,12 @@ export type {
   Tool,
   ToolResult,
 } from "./protocol/types.js";
+export {
+  type ResolvedServer,
+  resolveServerJson,
+  type ServerJsonInput,
+  type ServerJsonOptions,
+} from "./registry/server-json.js";
 export type { Credentials } from "./remote/sender.js";
 
 export interface RemoteOptions extends LinkOptions, ModernRemoteOptions, UpstreamOptions, ConnectionOptions {}

@@ -1,0 +1,59 @@
+import type { JsonObject } from "../client.js";
+import { usageError } from "./failure.js";
+import type { ArgumentFlags } from "./flags.js";
+import { didYouMean, isObject, parseJson, readText, splitPair } from "./input.js";
+import { describeType, type Field, typedValue, untypedField } from "./schema.js";
+import { note, safeLine, stderrStyle } from "./terminal.js";
+
+export interface GivenArguments {
+  readonly json: JsonObject;
+  readonly pairs: readonly (readonly [name: string, text: string])[];
+}
+
+/** Reads the arguments before the server is reached, so that a slip costs no wait. */
+export async function readArguments(words: readonly string[], flags: ArgumentFlags): Promise<GivenArguments> {
+  const { args, argsFile } = flags;
+  const source = argsFile === "-" ? "stdin" : (argsFile ?? "--args");
+  const json = parseJson(argsFile === undefined ? (args ?? "{}") : await readText(argsFile), source);
+  if (!isObject(json)) throw usageError(`${source} must hold a JSON object, such as {"name": "value"}`);
+  if (words[0]?.startsWith("{")) throw usageError("JSON arguments go after --args");
+  return { json, pairs: words.map((word) => splitPair(word, "An argument")) };
+}
+
+/** Types the name=value words and lays them over the JSON. Repeating a name builds an array. */
+export function typeArguments({ json, pairs }: GivenArguments, fields: readonly Field[]): JsonObject {
+  const typed = new Map<string, unknown>();
+  for (const [name, text] of pairs) {
+    const field = fields.find((known) => known.name === name);
+    if (!field && fields.length > 0) warnOfUnknown(name, fields);
+    const value = typedValue(text, field ?? untypedField(name));
+    const earlier = typed.get(name);
+    if (earlier !== undefined && !(Array.isArray(earlier) && Array.isArray(value))) {
+      throw usageError(`The argument ${name} is given twice`);
+    }
+    typed.set(name, Array.isArray(earlier) ? earlier.concat(value) : value);
+  }
+  const all = { ...json, ...Object.fromEntries(typed) };
+  const missing = fields.filter((field) => field.isRequired && !("default" in field.schema || field.name in all));
+  if (missing.length === 0) return all;
+  throw usageError(
+    `Missing ${missing.map(({ name }) => name).join(", ")}`,
+    `Add ${missing.map((field) => `${field.name}=<${describeType(field)}>`).join(" ")}`,
+  );
+}
+
+/** It is sent all the same, since a schema need not name every argument. */
+function warnOfUnknown(name: string, fields: readonly Field[]): void {
+  const names = fields.map((field) => field.name);
+  const text = `"${name}" is not a declared argument. ${didYouMean(name, names) ?? `Those are: ${names.join(", ")}.`}`;
+  note(`${stderrStyle("yellow", "warning:")} ${safeLine(text)}`);
+}
+
+/** The listed tool or prompt of that name. */
+export function findNamed<Item extends { name: string }>(kind: string, name: string, items: readonly Item[]): Item {
+  const found = items.find((item) => item.name === name);
+  if (found) return found;
+  const names = items.map((item) => item.name);
+  const hint = didYouMean(name, names) ?? `Run "millrace list" to see its ${kind}s.`;
+  throw usageError(`The server has no ${kind} named "${name}"`, hint);
+}

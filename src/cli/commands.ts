@@ -1,0 +1,118 @@
+// The table of commands. `--help` loads this file, so it imports nothing but flags.
+import { addProtectionFlags } from "./auth-protect.js";
+import { addSignInFlags } from "./auth-sign-in.js";
+import {
+  type AddFlags,
+  addArgumentFlags,
+  addListenFlags,
+  addLogFlags,
+  addOutputFlags,
+  addQuestionFlags,
+  addSaveFlag,
+  addTargetFlags,
+} from "./flags.js";
+import { addServeFlags, addServeLimitFlags } from "./serve-flags.js";
+
+export interface Invocation<Flags> {
+  readonly name: string;
+  /** The words that are not flags, up to "--". */
+  readonly words: readonly string[];
+  /** What follows "--". */
+  readonly serverCommand: readonly string[];
+  readonly flags: Flags;
+  /** Aborts on the first SIGINT, SIGTERM or SIGHUP. A second one ends the process at once. */
+  readonly signal: AbortSignal;
+}
+
+export interface CommandModule {
+  /** The process ends when this settles: with the exit code that it gives, or with that of its error. */
+  run(invocation: Invocation<object>): Promise<number>;
+}
+
+interface CommandEntry {
+  readonly name: string;
+  readonly usage: string;
+  readonly summary: string;
+  readonly examples: readonly string[];
+  readonly flags: readonly AddFlags[];
+  load(): Promise<CommandModule>;
+}
+
+const LOCAL = "http://127.0.0.1:3000/mcp";
+const REMOTE = "https://mcp.example.com/mcp";
+const CHILD = "npx -y @modelcontextprotocol/server-everything";
+const CLIENT_FLAGS = [addOutputFlags, addTargetFlags, addSignInFlags];
+
+export const TARGET_HELP = `
+A <target> is one of:
+  ${REMOTE}    a URL
+  -- <command> [args...]         a stdio server, last on the line
+  --config <file> <name>         a server in a host's configuration file
+  server.json                    a registry entry`;
+
+export const COMMANDS: readonly CommandEntry[] = [
+  {
+    name: "serve",
+    usage: "[options] <target>",
+    summary: "put a server on HTTP, for callers of every generation",
+    examples: [
+      `millrace serve -- ${CHILD}`,
+      "millrace serve --port 8080 https://old.example.com/sse",
+      "MILLRACE_TOKEN=... millrace serve --host 0.0.0.0 -- python server.py",
+    ],
+    flags: [addServeFlags, addProtectionFlags, addLogFlags, addTargetFlags, addSignInFlags, addServeLimitFlags],
+    load: () => import("./serve.js"),
+  },
+  {
+    name: "info",
+    usage: "[options] <target>",
+    summary: "show a server's name, revisions and capabilities",
+    examples: [`millrace info ${LOCAL}`, "millrace info server.json --var tenant=acme"],
+    flags: CLIENT_FLAGS,
+    load: () => import("./info.js"),
+  },
+  {
+    name: "list",
+    usage: "[options] <target> [tools|resources|prompts]",
+    summary: "list a server's tools, resources and prompts",
+    examples: [`millrace list ${LOCAL}`, `millrace list tools -- ${CHILD}`, "millrace list --config mcp.json files"],
+    flags: CLIENT_FLAGS,
+    load: () => import("./list.js"),
+  },
+  {
+    name: "call",
+    usage: "[options] <target> <tool> [name=value...]",
+    summary: "call a tool",
+    examples: [
+      `millrace call ${LOCAL} check region=eu item=gears`,
+      `millrace call ${LOCAL} ship --args-file order.json --answer quantity=2`,
+      `millrace call get-sum a=1 b=2 -- ${CHILD}`,
+    ],
+    flags: [addArgumentFlags, addQuestionFlags, addSaveFlag, ...CLIENT_FLAGS],
+    load: () => import("./call.js"),
+  },
+  {
+    name: "read",
+    usage: "[options] <target> <uri>",
+    summary: "read a resource",
+    examples: [`millrace read ${LOCAL} stock://eu`, `millrace read ${REMOTE} images://logo --output logo.png`],
+    flags: [addQuestionFlags, addSaveFlag, ...CLIENT_FLAGS],
+    load: () => import("./read.js"),
+  },
+  {
+    name: "prompt",
+    usage: "[options] <target> <prompt> [name=value...]",
+    summary: "get a prompt's messages",
+    examples: [`millrace prompt args-prompt city=Oslo -- ${CHILD}`],
+    flags: [addArgumentFlags, addQuestionFlags, addSaveFlag, ...CLIENT_FLAGS],
+    load: () => import("./prompt.js"),
+  },
+  {
+    name: "listen",
+    usage: "[options] <target> [uri...]",
+    summary: "print changes to lists, and to the resources named",
+    examples: [`millrace listen ${LOCAL}`, `millrace listen ${LOCAL} stock://eu --count 1 --json`],
+    flags: [addListenFlags, ...CLIENT_FLAGS],
+    load: () => import("./listen.js"),
+  },
+];

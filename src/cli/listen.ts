@@ -1,0 +1,50 @@
+import type { Change, ListenFilter } from "../client.js";
+import type { Invocation } from "./commands.js";
+import { Exit, failure } from "./failure.js";
+import { type ClientFlags, withClient } from "./session.js";
+import { resolveTarget } from "./target.js";
+import { note, print, printJson, safeLine, stderrStyle, stdoutStyle } from "./terminal.js";
+
+const LISTS = ["tools", "resources", "prompts"] as const;
+
+export async function run(invocation: Invocation<ClientFlags & { count?: number }>): Promise<number> {
+  const { json, count = Number.POSITIVE_INFINITY } = invocation.flags;
+  const { target, words: uris } = await resolveTarget(invocation, Number.POSITIVE_INFINITY);
+  const filter: ListenFilter = { toolsListChanged: true, resourcesListChanged: true, promptsListChanged: true };
+  if (uris.length > 0) filter.resourceSubscriptions = [...uris];
+
+  await withClient(target, invocation, async (client) => {
+    const subscription = client.listen(filter);
+    const honoured = await subscription.ready;
+    invocation.signal.throwIfAborted();
+    announce(honoured, uris);
+    let seen = 0;
+    for await (const change of subscription) {
+      const { _meta, ...params } = change.params ?? {};
+      const time = new Date().toISOString();
+      if (json) printJson({ time, method: change.method, params, missed: change.missed ?? false }, 0);
+      else print(`${stdoutStyle("dim", time)} ${safeLine(describe(change))}`);
+      if (++seen >= count) break;
+    }
+  });
+  return Exit.Success;
+}
+
+function announce(honoured: ListenFilter, uris: readonly string[]): void {
+  const watched = honoured.resourceSubscriptions ?? [];
+  const topics = [...LISTS.filter((name) => honoured[`${name}ListChanged`]), ...watched];
+  if (topics.length === 0) {
+    throw failure(Exit.Refused, "The server announces no changes", 'Run "millrace info" to see what it offers.');
+  }
+  for (const uri of uris) {
+    if (!watched.includes(uri)) note(`${stderrStyle("yellow", "warning:")} The server does not watch ${safeLine(uri)}`);
+  }
+  note(`Listening for changes to ${safeLine(topics.join(", "))}. Ctrl-C stops.`);
+}
+
+function describe({ method, params, missed }: Change): string {
+  const list = /^notifications\/(\w+)\/list_changed$/.exec(method)?.[1];
+  const subject = method === "notifications/resources/updated" ? params?.uri : list;
+  if (subject === undefined) return `${method} ${JSON.stringify(params ?? {})}`;
+  return `${subject} ${missed ? "may have changed while the stream was down" : "changed"}`;
+}

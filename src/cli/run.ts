@@ -1,0 +1,67 @@
+// What surrounds every command: signals, the report of its error, and the end of the process.
+import { ErrorCode, McpError } from "../client.js";
+import type { CommandModule, Invocation } from "./commands.js";
+import { Exit, type Failure, failure, isFailure, messageOf, usageError } from "./failure.js";
+import { hideSecrets } from "./secrets.js";
+import { flagFor } from "./serve-flags.js";
+import { note, printJson, safeText, stderrStyle } from "./terminal.js";
+
+const SIGN_IN = 'Sign in with "millrace login <url>", or send a token with --header "Authorization: Bearer ...".';
+const TRACE = "Add --trace to see each exchange.";
+
+/** The exit code and the next step for each fault that is not the server's refusal of a request. */
+const FAULTS: Record<number, [exitCode: number, hint?: string]> = {
+  [ErrorCode.Unavailable]: [Exit.Unreachable, `Check that the server runs, and that the target is right. ${TRACE}`],
+  [ErrorCode.BadReply]: [Exit.Unreachable, `Check that this is an MCP endpoint; most URLs end in /mcp. ${TRACE}`],
+  [ErrorCode.OutcomeUnknown]: [Exit.Unreachable, "See whether the call took effect before you repeat it."],
+  [ErrorCode.LimitExceeded]: [Exit.Unreachable],
+  [ErrorCode.Unauthorized]: [Exit.Unauthorized, SIGN_IN],
+  [ErrorCode.Forbidden]: [Exit.Unauthorized],
+  [ErrorCode.RateLimited]: [Exit.Refused, "Wait a while, then try again."],
+  [ErrorCode.Timeout]: [Exit.Timeout],
+  [ErrorCode.MethodNotFound]: [Exit.Refused, 'Run "millrace info" to see what the server offers.'],
+  [ErrorCode.MissingClientCapability]: [Exit.Unanswered, "If the server needs roots, add --root <folder>."],
+};
+
+export async function runCommand(load: () => Promise<CommandModule>, given: Omit<Invocation<object>, "signal">) {
+  const { json, verbose } = given.flags as { json?: boolean; verbose?: boolean };
+  const stop = new AbortController();
+  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) {
+    process.on(name, () => (stop.signal.aborted ? process.exit(Exit.Interrupted) : stop.abort(name)));
+  }
+  // A reader that has left, such as `head`, is no error. But `listen` has nobody left to print for.
+  process.stdout.on("error", () => given.name === "listen" && stop.abort());
+  process.stderr.on("error", () => {});
+
+  try {
+    process.exitCode = await (await load()).run({ ...given, signal: stop.signal });
+  } catch (error) {
+    const { message, hint, exitCode } = stop.signal.aborted ? failure(Exit.Interrupted, "Cancelled") : explain(error);
+    const { code, data } = error instanceof McpError ? error : { code: undefined, data: undefined };
+    note(`${stderrStyle("red", "error:")} ${safeText(hideSecrets(message))}`);
+    if (hint) note(safeText(hideSecrets(hint)));
+    if (verbose && error instanceof Error) note(stderrStyle("dim", safeText(hideSecrets(error.stack ?? ""))));
+    if (json) printJson({ error: { message: hideSecrets(message), exitCode, code, data } });
+    process.exitCode = exitCode;
+  }
+  await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write("", done))));
+  process.exit();
+}
+
+export function explain(error: unknown): Failure {
+  if (isFailure(error)) return error;
+  // The library throws these for a bad option, and Node the others for a file that it cannot open.
+  if (error instanceof TypeError || (error instanceof Error && "path" in error)) return usageError(withFlags(error));
+  if (!(error instanceof McpError)) return failure(Exit.Failed, messageOf(error), "Add --verbose to see more.");
+  const [exitCode, hint] = FAULTS[error.code] ?? [Exit.Refused];
+  if (exitCode === Exit.Refused) return failure(exitCode, `The server refused: ${error.message} (${error.code})`, hint);
+  const message = error.fromPeer ? error.message : withFlags(error);
+  return failure(exitCode, message, message.includes("millrace login") ? undefined : hint);
+}
+
+/** The library's errors name its options, where our users know flags. */
+function withFlags({ message }: Error): string {
+  return message
+    .replace(/\b[Oo]ption (path|[a-z]+[A-Z]\w*)/g, (_words, option) => flagFor(option))
+    .replace(/^allowed(Host|Origin)s/, (_words, kind) => flagFor(`allow${kind}`));
+}

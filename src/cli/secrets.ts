@@ -1,0 +1,43 @@
+// Keeps credentials out of traces, logs and errors: by the names that they go under, and by the values that we know.
+const HIDDEN = "[hidden]";
+const SECRET_NAME = /auth(?!or(?!iz)|enticate)|cookie|token|secret|passw|credential|signature|assertion|session|key$/i;
+/** These are not credentials, though their names say so. */
+const PLAIN_NAMES = new Set(["progressToken", "access-control-allow-credentials"]);
+const JSON_MEMBER = /"([\w.-]{1,64})"(\s*:\s*)"[^"\\]*(?:\\.[^"\\]*)*"/g;
+const QUERY_PARAMETER = /([?&])([\w.-]{1,64})=[^&#\s"]+/g;
+/** Hiding a shorter value would garble the rest, and so give it away. */
+const MIN_LENGTH = 6;
+
+const known = new Set<string>();
+
+function isSecretName(name: string): boolean {
+  return SECRET_NAME.test(name) && !PLAIN_NAMES.has(name);
+}
+
+/** From now on this value is hidden wherever it shows. */
+export function keepSecret(value: string): void {
+  if (value.length < MIN_LENGTH) return;
+  known.add(value).add(encodeURIComponent(value)).add(JSON.stringify(value).slice(1, -1));
+}
+
+export function keepSecretHeaders(headers: Record<string, string>): void {
+  for (const [name, value] of Object.entries(headers)) {
+    if (isSecretName(name)) keepSecret(value.replace(/^(Bearer|Basic|DPoP) +/i, ""));
+  }
+}
+
+/** For a URL, a body or a message. */
+export function hideSecrets(text: string): string {
+  let shown = text;
+  for (const value of known) shown = shown.replaceAll(value, HIDDEN);
+  return shown
+    .replace(/(:\/\/)[^/\s"@]{1,512}@/g, `$1${HIDDEN}@`)
+    .replace(QUERY_PARAMETER, (whole, mark, name) => (isSecretName(name) ? `${mark}${name}=${HIDDEN}` : whole))
+    .replace(JSON_MEMBER, (whole, name, colon) => (isSecretName(name) ? `"${name}"${colon}"${HIDDEN}"` : whole));
+}
+
+/** A header's value as it may be shown. The scheme of a credential stays. */
+export function hideHeader(name: string, value: string): string {
+  if (!isSecretName(name) && name !== "dpop") return hideSecrets(value);
+  return `${/^(Bearer|Basic|DPoP) /i.exec(value)?.[0] ?? ""}${HIDDEN}`;
+}

@@ -1,0 +1,113 @@
+import { lookup } from "node:dns/promises";
+import { once } from "node:events";
+import { setTimeout as delay } from "node:timers/promises";
+import { ErrorCode, type Logger, McpError, type Service } from "../client.js";
+import { type Running, type ServeOptions, serve } from "../node.js";
+import { authenticatorFrom, type ProtectionFlags } from "./auth-protect.js";
+import type { Invocation } from "./commands.js";
+import { Exit, failure, messageOf, usageError } from "./failure.js";
+import type { LogFlags, TargetFlags } from "./flags.js";
+import { createLog } from "./log.js";
+import { type LimitFlags, limitsFrom, type ServeFlags } from "./serve-flags.js";
+import { describeTarget, openTarget, readKeyPair, resolveTarget, rootsFrom } from "./target.js";
+import { print, safeLine, stdoutStyle } from "./terminal.js";
+
+type Flags = ServeFlags & ProtectionFlags & TargetFlags & LogFlags & LimitFlags;
+
+/** How long the URL is held back, so that a server which fails at once is never announced. */
+const FIRST_ANSWER_MS = 1000;
+
+export async function run(invocation: Invocation<Flags>): Promise<number> {
+  const { flags, signal } = invocation;
+  const stopped = once(signal, "abort");
+  const logger = createLog(flags);
+  const { target } = await resolveTarget(invocation);
+  const options = await endpointOptions(flags, logger);
+  const service = await openTarget(target, flags, {
+    ...limitsFrom(flags),
+    logger,
+    isolate: flags.isolate,
+    roots: flags.callerRoots ? "caller" : rootsFrom(flags),
+    hasPerson: false,
+  });
+
+  const running = await listen(service, options);
+  try {
+    const started = probe(service, signal).catch((error) => {
+      if (signal.aborted) return;
+      // A server at a URL may come up later. A command that does not run now never will.
+      if ("url" in target) return logger.warn({ reason: messageOf(error) }, "The server does not answer yet");
+      if (error instanceof McpError && (error.fromPeer || error.code === ErrorCode.Cancelled)) return;
+      throw failure(Exit.Unreachable, messageOf(error), "Check that the command runs by itself.");
+    });
+    await Promise.race([started, delay(FIRST_ANSWER_MS)]);
+    announce(describeTarget(target), running, flags, options);
+    await Promise.race([stopped, started.then(() => stopped)]);
+    logger.info({ signal: signal.reason }, "Draining; a second signal stops at once");
+  } finally {
+    await running.close();
+  }
+  return Exit.Success;
+}
+
+async function endpointOptions(flags: Flags, logger: Logger): Promise<ServeOptions> {
+  const { port, path, publicUrl, legacy, replies } = flags;
+  const auth = await authenticatorFrom(flags, logger);
+  if (auth && !flags.auth) throw usageError("--no-auth contradicts the token or issuer that is set");
+  // The address that is checked is the one that is bound.
+  const { address: host } = await lookup(flags.host.replace(/^\[|\]$/g, "") || "0.0.0.0").catch(() => {
+    throw usageError(`--host "${flags.host}" is not an address or a known name`);
+  });
+  if (!auth && flags.auth && !/^(::1$|(::ffff:)?127\.)/.test(host)) {
+    throw usageError(
+      `Binding ${host} would let anyone who can reach it use the server`,
+      "Add --token or --auth-issuer, or --no-auth if something else protects it.",
+    );
+  }
+  if (auth && flags.isolate === "shared") {
+    logger.warn({}, "With --isolate shared, all users share one connection, so a legacy server cannot ask questions");
+  }
+  return {
+    ...limitsFrom(flags),
+    ...{ port, host, path, publicUrl, legacy, replies, auth, logger },
+    allowedHosts: flags.allowHost,
+    allowedOrigins: flags.allowOrigin,
+    tls: await readKeyPair("--tls-cert and --tls-key", flags.tlsCert, flags.tlsKey),
+  };
+}
+
+async function listen(service: Service, options: ServeOptions): Promise<Running> {
+  try {
+    return await serve(service, options);
+  } catch (error) {
+    await service.close?.();
+    const { code, syscall } = error as NodeJS.ErrnoException;
+    if (code === "EADDRINUSE") throw usageError(`Port ${options.port} is in use`, "Choose another with --port.");
+    if (syscall === "listen") throw usageError(messageOf(error), "Choose another --host or --port.");
+    throw code?.startsWith("ERR_OSSL")
+      ? usageError(`--tls-cert or --tls-key is not usable: ${messageOf(error)}`)
+      : error;
+  }
+}
+
+/** Starts the server as a caller on the network would, so that the first of them finds it ready. */
+async function probe(service: Service, signal: AbortSignal): Promise<void> {
+  const _meta = {
+    "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+    "io.modelcontextprotocol/clientCapabilities": {},
+  };
+  await service.handle({ method: "server/discover", params: { _meta }, signal, notify() {} });
+}
+
+function announce(source: string, running: Running, flags: Flags, { auth }: ServeOptions): void {
+  const publicUrl = flags.publicUrl === undefined ? undefined : new URL(flags.publicUrl);
+  const url = publicUrl?.pathname === "/" ? new URL(flags.path, publicUrl).href : (publicUrl?.href ?? running.url);
+  const headers = auth && !auth.metadata ? ', "headers": { "Authorization": "Bearer <token>" }' : "";
+  print(`Serving at ${stdoutStyle("cyan", running.url)} (from ${safeLine(source)})
+
+Add it to a host's configuration:
+
+  { "mcpServers": { "millrace": { "type": "http", "url": "${url}"${headers} } } }
+
+A host that only starts commands can run: npx -y mcp-millrace connect ${url}`);
+}
