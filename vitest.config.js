@@ -11,5 +11,11 @@ export default defineConfig({
       { find: "#sign-in-host", replacement: source("node/sign-in-host.ts") },
     ],
   },
-  test: { include: ["test/**/*.test.ts"], testTimeout: 30_000, hookTimeout: 60_000, maxWorkers: 3 },
+  test: {
+    include: ["test/**/*.test.ts"],
+    testTimeout: 30_000,
+    hookTimeout: 60_000,
+    maxWorkers: 3,
+    expect: { poll: { timeout: 20_000 } },
+  },
 });
