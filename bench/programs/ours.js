@@ -1,0 +1,29 @@
+// Millrace with every default, on its own port or as a fetch handler behind the adapter that tmcp gets.
+import { serve } from "../../dist/node.js";
+import { createHandler, createServer } from "../../dist/server.js";
+import { INFO, NOTE, PROGRESS_STEPS, PROGRESS_TOOL } from "./fixture.js";
+import { hostname, port, settings } from "./settings.js";
+import { tools } from "./tools.js";
+
+async function echo({ text }) {
+  return text;
+}
+
+async function echoWithProgress({ text }, ctx) {
+  for (let step = 1; step <= PROGRESS_STEPS; step++) await ctx.progress(step, { total: PROGRESS_STEPS });
+  return text;
+}
+
+const server = createServer(INFO);
+for (const { name, ...definition } of tools) {
+  server.tool(name, definition, name === PROGRESS_TOOL ? echoWithProgress : echo);
+}
+server.resource(NOTE, { name: "note" }, () => "A note");
+
+if (settings.asFetchHandler) {
+  const adapter = await import("@hono/node-server");
+  adapter.serve({ fetch: createHandler(server), port, hostname });
+} else {
+  const auth = settings.jwt && (await import("../../dist/auth.js")).jwtAuth(settings.jwt);
+  await serve(server, { port, auth });
+}

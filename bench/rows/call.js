@@ -1,0 +1,27 @@
+import { goSdk, ours, pythonSdk } from "../harness/servers.js";
+import { underLoad } from "../harness/under-load.js";
+import { toolCall } from "../harness/wire.js";
+import { againstBare, BARE } from "./against-bare.js";
+
+function aheadOfEveryPeer(others) {
+  const row = againstBare(toolCall(), others);
+  const ahead = Object.keys(row.peers).flatMap((against) => [
+    { against, atMost: 1 },
+    { against, atMost: 1, metric: "p99" },
+  ]);
+  return { ...row, title: "A small tools/call", targets: [{ against: BARE, atMost: 1.3, aim: 1.1 }, ...ahead] };
+}
+
+export const call = { name: "call", ...aheadOfEveryPeer({ "Go SDK": goSdk(), "Python SDK": pythonSdk() }) };
+
+export const callOnNode24 = { name: "call-24", node: "24", ...aheadOfEveryPeer() };
+
+export const manyTools = {
+  name: "many-tools",
+  title: "A call among 2,000 tools",
+  contenders: {
+    "Millrace, 20 tools": underLoad(ours(), toolCall()),
+    "Millrace, 2,000 tools": underLoad(ours({ tools: 2000 }), toolCall({ name: "tool_1777" })),
+  },
+  targets: [{ of: "Millrace, 2,000 tools", against: "Millrace, 20 tools", atMost: 1.1 }],
+};

@@ -1,0 +1,35 @@
+import { bridge, bridgeSession } from "./bridge.js";
+import { call, callOnNode24, manyTools } from "./call.js";
+import { client } from "./client.js";
+import { fetchAdapter, fetchAdapterOnNode24 } from "./fetch.js";
+import { hop, manyServers } from "./gateway.js";
+import { jwt } from "./jwt.js";
+import { large, linear } from "./large.js";
+import { list } from "./list.js";
+import { fanOut, listenHeap } from "./listen.js";
+import { progress } from "./progress.js";
+import { session } from "./session.js";
+import { help, importTime } from "./start-up.js";
+
+export const rows = [
+  call,
+  callOnNode24,
+  manyTools,
+  list,
+  progress,
+  large,
+  linear,
+  fetchAdapter,
+  fetchAdapterOnNode24,
+  session,
+  jwt,
+  client,
+  bridge,
+  bridgeSession,
+  hop,
+  manyServers,
+  listenHeap,
+  fanOut,
+  importTime,
+  help,
+];
