@@ -1,0 +1,282 @@
+import { randomUUID } from "node:crypto";
+import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
+import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
+import { createClient } from "mcp-millrace/client";
+import { describe, expect, test } from "vitest";
+import {
+  call,
+  closing,
+  event,
+  eventually,
+  httpServer,
+  remoteOf,
+  SSE_HEAD,
+  seenBy,
+  sseServer,
+  streamableServer,
+  tool,
+  user,
+} from "./support.js";
+
+const json = (res, status, body) =>
+  res.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify({ jsonrpc: "2.0", ...body }));
+const on = (name, reply) => (exchange) => (exchange.message?.method ?? exchange.method) === name && reply(exchange);
+const listen = (service) =>
+  call(service, "subscriptions/listen", { notifications: { resourceSubscriptions: ["a:1"] } });
+const modernReply = ({ res, message }) =>
+  json(res, 200, { id: message.id, result: { supportedVersions: ["2026-07-28"], tools: [] } });
+
+describe("a server's generation", () => {
+  test.each([
+    ["400 with plain text", ({ res }) => res.writeHead(400).end("Bad Request")],
+    ["-32601", ({ res, message }) => json(res, 200, { id: message.id, error: { code: -32601, message: "No" } })],
+    ["an empty result", ({ res, message }) => json(res, 200, { id: message.id, result: {} })],
+    ["500", ({ res }) => res.writeHead(500).end()],
+    ["a dropped connection", ({ res }) => res.destroy()],
+    [
+      "-32022 with legacy versions only",
+      ({ res }) => json(res, 400, { error: { code: -32022, message: "No", data: { supported: ["2025-11-25"] } } }),
+    ],
+  ])("G1: a probe that gets %s is followed by initialize, once for all callers", async (_name, reply) => {
+    const server = await streamableServer({ intercept: on("server/discover", reply) });
+    const service = remoteOf(server);
+    await Promise.all([1, 2, 3].map(() => call(service, "tools/list")));
+    expect([server.of("server/discover").length, server.of("initialize").length]).toEqual([1, 1]);
+    expect(server.of("tools/list")[0].headers).toMatchObject({
+      "mcp-session-id": "s1",
+      "mcp-protocol-version": "2025-11-25",
+    });
+  });
+
+  test.each([401, 403, 429])("G2: %i says nothing, so the next call probes again", async (status) => {
+    let isRefused = true;
+    const server = await httpServer((exchange) =>
+      isRefused ? exchange.res.writeHead(status).end() : modernReply(exchange),
+    );
+    const service = remoteOf(server);
+    await expect(call(service, "tools/list")).rejects.toMatchObject({ status });
+    isRefused = false;
+    await call(service, "tools/list");
+    expect(server.exchanges.map(({ message }) => message.method)).toEqual([
+      "server/discover",
+      "server/discover",
+      "tools/list",
+    ]);
+  });
+
+  test("a first discover is its own probe, and a pinned server gets none", async () => {
+    const server = await httpServer(modernReply);
+    await call(remoteOf(server), "server/discover");
+    await call(remoteOf(server, { protocol: "2026-07-28" }), "tools/list");
+    expect(server.exchanges.map(({ message }) => message.method)).toEqual(["server/discover", "tools/list"]);
+    const old = await streamableServer();
+    await call(remoteOf(old, { protocol: "legacy" }), "tools/list");
+    expect(old.of("server/discover")).toEqual([]);
+  });
+
+  test("a caller who leaves during the probe takes nobody with it", async () => {
+    const server = await httpServer((exchange) => server.exchanges.length > 1 && modernReply(exchange));
+    const service = remoteOf(server);
+    const [first, second] = [call(service, "tools/list"), call(service, "tools/list")];
+    await eventually(() => expect(server.exchanges).toHaveLength(1));
+    first.cancel();
+    expect(await second).toMatchObject({ tools: [] });
+  });
+
+  test("a verdict that fails is found again, both ways, and the call goes on", async () => {
+    let isModern = false;
+    const refuse = (res) =>
+      json(res, 400, { error: { code: -32022, message: "No", data: { supported: ["2026-07-28"] } } });
+    const intercept = (exchange) =>
+      isModern && (exchange.headers["mcp-method"] ? modernReply(exchange) : refuse(exchange.res));
+    const service = remoteOf(await streamableServer({ intercept }));
+    for (const count of [1, 0, 1]) {
+      isModern = count === 0;
+      expect((await call(service, "tools/list")).tools).toHaveLength(count);
+    }
+  });
+
+  test("G4: a server that refuses our version is offered lower ones", async () => {
+    const server = await streamableServer({ onlyVersion: "2025-03-26" });
+    await call(remoteOf(server), "tools/list");
+    expect(server.of("initialize").map(({ headers }) => headers["mcp-session-id"])).toEqual([
+      undefined,
+      undefined,
+      undefined,
+    ]);
+    expect(server.of("tools/list")[0].headers["mcp-protocol-version"]).toBe("2025-03-26");
+  });
+
+  test("a URL where nothing speaks MCP fails with the status, and is unhealthy", async () => {
+    const service = remoteOf(await httpServer(({ res }) => res.writeHead(502).end("<html>")));
+    await expect(call(service, "tools/list")).rejects.toThrow("HTTP 502");
+    expect(await service.healthy()).toBe(false);
+  });
+});
+
+describe("Streamable HTTP", () => {
+  test("the official 1.x server asks on its GET stream, which is open before the first call; close sends DELETE", async () => {
+    const official = new McpServer({ name: "official", version: "1" });
+    official.registerTool("greet", {}, async () => {
+      const requestedSchema = { type: "object", properties: { name: { type: "string", default: "Ada" } } };
+      const { content } = await official.server.elicitInput({ message: "Who?", requestedSchema });
+      return { content: [{ type: "text", text: content.name }] };
+    });
+    const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: randomUUID });
+    await official.connect(transport);
+    const server = await httpServer(({ req, res, message }) => transport.handleRequest(req, res, message));
+    const client = closing(createClient(server.url, { onElicit: () => ({ action: "accept" }) }));
+    expect((await client.callTool("greet")).content).toEqual([{ type: "text", text: "Ada" }]);
+    await client.close();
+    expect(server.of("DELETE")).toMatchObject([{ headers: { "mcp-session-id": transport.sessionId } }]);
+  });
+
+  test.each([404, 400])(
+    "G5: a lost session (%i) gets one initialize, its subscriptions, and one retry each",
+    async (lostStatus) => {
+      const server = await streamableServer({ lostStatus });
+      const service = remoteOf(server);
+      const listener = listen(service);
+      await listener.hears();
+      server.sessions.clear();
+      const results = await Promise.all(["a", "b", "c"].map((tag) => tool(service, "t", { tag })));
+      expect(results.map(({ structuredContent }) => structuredContent.runs)).toEqual([1, 1, 1]);
+      expect(server.of("initialize")).toHaveLength(2);
+      expect(await seenBy(service, "resources/subscribe")).toHaveLength(1);
+      expect(listener.heard.slice(1)).toEqual([{ method: "notifications/resources/updated", params: { uri: "a:1" } }]);
+    },
+  );
+
+  test("G5: a server that loses every session gets the call only twice", async () => {
+    const server = await streamableServer({ intercept: on("tools/call", ({ res }) => res.writeHead(404).end()) });
+    await expect(tool(remoteOf(server), "t", {})).rejects.toMatchObject({ code: -31000 });
+    expect(server.of("tools/call")).toHaveLength(2);
+  });
+
+  test("a listener alone notices a restart of the server", async () => {
+    const server = await streamableServer();
+    const listener = listen(remoteOf(server));
+    await listener.hears();
+    server.sessions.clear();
+    server.of("GET")[0].res.destroy();
+    await listener.hears(2);
+    expect(server.of("resources/subscribe").map(({ headers }) => headers["mcp-session-id"])).toEqual(["s1", "s2"]);
+  });
+
+  test.each([
+    ["notifications/initialized", 200],
+    ["notifications/initialized", 204],
+    ["GET", 400],
+    ["GET", 404],
+    ["GET", 405],
+    ["GET", "no bytes"],
+  ])("G6: %s answered with %s changes nothing", async (name, status) => {
+    const server = await streamableServer({
+      intercept: on(name, ({ res }) => status === "no bytes" || res.writeHead(status).end()),
+    });
+    const service = remoteOf(server);
+    expect((await tool(service, "t", { tag: "a", asks: 1, ownStream: true })).resultType).toBe("input_required");
+    expect([server.of("initialize").length, server.of("GET").length]).toEqual([1, 1]);
+    expect(await service.healthy()).toBe(true);
+  });
+
+  test.each([
+    ["", [100, 200, 400]],
+    ["retry: 300\n\n", [300, 300, 400]],
+  ])("G7: a GET stream that ends at once with %j is opened again ever more slowly", async (body, least) => {
+    const server = await streamableServer({
+      intercept: on("GET", ({ res }) => res.writeHead(200, SSE_HEAD).end(body)),
+    });
+    await call(remoteOf(server), "tools/list");
+    await eventually(() => expect(server.of("GET").length).toBeGreaterThan(3));
+    const times = server.of("GET").map(({ at }) => at);
+    for (const [index, gapMs] of least.entries()) expect(times[index + 1] - times[index]).toBeGreaterThan(gapMs - 20);
+  });
+
+  test("a broken stream that carried an event id is resumed, as often as the server asks", async () => {
+    const server = await streamableServer({
+      intercept({ message, headers, res }) {
+        const from = headers["last-event-id"];
+        if (message?.method === "tools/call")
+          return res.writeHead(200, SSE_HEAD).write("id: 1\ndata:\n\n", () => res.destroy()) || true;
+        if (from === "1") return res.writeHead(200, SSE_HEAD).end("id: 2\nretry: 10\ndata:\n\n");
+        const response = from && { jsonrpc: "2.0", id: server.of("tools/call")[0].message.id, result: { from } };
+        return from && (res.writeHead(200, SSE_HEAD).write(event(response, "3")) || true);
+      },
+    });
+    expect(await tool(remoteOf(server), "t", {})).toMatchObject({ from: "2" });
+    expect(server.of("tools/call")).toHaveLength(1);
+    await eventually(() => expect(server.of("GET").at(-1).res.destroyed).toBe(true));
+  });
+
+  test.each([
+    ["t", "", 1],
+    ["t", "id: 1\ndata:\n\n", 1],
+    ["safe", "", 3],
+  ])("tool %s, whose stream ends with %j and cannot be resumed, is sent %i times", async (name, body, count) => {
+    const intercept = ({ message, headers, res }) =>
+      (message?.method === "tools/call" && res.writeHead(200, SSE_HEAD).end(body)) ||
+      (headers["last-event-id"] && res.writeHead(405).end());
+    const server = await streamableServer({ intercept });
+    await expect(tool(remoteOf(server), name, {})).rejects.toMatchObject({ code: -31001 });
+    expect(new Set(server.of("tools/call").map(({ message }) => message.id)).size).toBe(count);
+  });
+
+  test.each([
+    ["an unparsable event", (res) => res.writeHead(200, SSE_HEAD).write("data: {oops\n\n") || true, -31004],
+    ["an answer to another id", (res) => json(res, 200, { id: 999, result: {} }), -31004],
+    ["an error without an id", (res) => json(res, 200, { id: null, error: { code: 7, message: "No" } }), 7],
+  ])("%s settles the call at once", async (_name, reply, code) => {
+    const server = await streamableServer({ intercept: on("tools/call", ({ res }) => reply(res)) });
+    await expect(tool(remoteOf(server), "t", {})).rejects.toMatchObject({ code });
+  });
+
+  test("G12: a cancellation is said, since a 2025 server does not take a disconnect for one", async () => {
+    const server = await streamableServer();
+    const running = tool(remoteOf(server), "t", { tag: "a", holds: true });
+    await running.hears();
+    running.cancel();
+    const [{ message, res }] = server.of("tools/call");
+    await eventually(() => expect(server.of("notifications/cancelled")[0].message.params.requestId).toBe(message.id));
+    await eventually(() => expect(res.destroyed).toBe(true));
+  });
+
+  test("each principal has an upstream session of its own", async () => {
+    const server = await streamableServer();
+    const service = remoteOf(server);
+    for (const name of ["ada", "bob", "ada"]) await call(service, "tools/list", {}, { principal: user(name) });
+    expect(server.of("tools/list").map(({ headers }) => headers["mcp-session-id"])).toEqual(["s1", "s2", "s1"]);
+    await service.close();
+    expect(server.sessions.size).toBe(0);
+  });
+});
+
+describe("HTTP+SSE", () => {
+  test("G10: it is found last, and its endpoint resolves under its mount", async () => {
+    const server = await sseServer();
+    await call(remoteOf(server), "tools/list");
+    expect(server.exchanges.slice(0, 4).map(({ method, path }) => `${method} ${path}`)).toEqual([
+      "POST /a/sse",
+      "POST /a/sse",
+      "GET /a/sse",
+      "POST /a/messages?session=1",
+    ]);
+  });
+
+  test("G10: an endpoint on another origin is refused, and gets nothing", async () => {
+    const other = await httpServer(({ res }) => res.end());
+    await expect(call(remoteOf(await sseServer(other.url)), "tools/list")).rejects.toThrow(/another origin/);
+    expect(other.exchanges).toEqual([]);
+  });
+
+  test("when the stream breaks, calls fail at once and listeners move to a new session", async () => {
+    const server = await sseServer();
+    const service = remoteOf(server, { protocol: "sse" });
+    const [listener, running] = [listen(service), tool(service, "t", { tag: "a", holds: true })];
+    await Promise.all([listener.hears(), running.hears()]);
+    server.of("GET")[0].res.destroy();
+    await expect(running).rejects.toMatchObject({ code: -31001 });
+    await listener.hears(2);
+    expect(await seenBy(service, "resources/subscribe")).toHaveLength(1);
+  });
+});

@@ -1,0 +1,272 @@
+import { createRequire } from "node:module";
+import { createClient } from "mcp-millrace/client";
+import { describe, expect, test } from "vitest";
+import { Meta } from "../../src/protocol/versions.js";
+import { served } from "../support/wire.js";
+import {
+  answer,
+  call,
+  closing,
+  eventually,
+  legacyChild,
+  nodeChild,
+  questionsOf,
+  remoteOf,
+  seenBy,
+  sseServer,
+  streamableServer,
+  tool,
+  user,
+} from "./support.js";
+
+const EVERYTHING = createRequire(import.meta.url).resolve("@modelcontextprotocol/server-everything/dist/index.js");
+const release = (service, tag, who?) => call(service, "test/release", { tag }, who);
+const echoes = (result) => result.structuredContent.answers.map(({ content }) => content.echo);
+
+test("a 2026 caller over HTTP answers the form and the sampling of a 2025 stdio server", async () => {
+  const { url } = await served(nodeChild([EVERYTHING]));
+  const onElicit = () => ({ action: "accept", content: { name: "Ada" } });
+  const onSample = () => ({ role: "assistant", model: "m", content: { type: "text", text: "sampled words" } });
+  const client = closing(createClient(url, { onElicit, onSample }));
+  expect(JSON.stringify(await client.callTool("trigger-elicitation-request"))).toContain("Name: Ada");
+  expect(JSON.stringify(await client.callTool("trigger-sampling-request", { prompt: "p" }))).toContain("sampled words");
+});
+
+describe.each([
+  ["a fresh child", async () => legacyChild(), {}],
+  ["the GET stream", async () => remoteOf(await streamableServer()), {}],
+  ["each call's own stream", async () => remoteOf(await streamableServer()), { ownStream: true }],
+  ["HTTP+SSE", async () => remoteOf(await sseServer()), {}],
+])("questions on %s", (_name, start, where) => {
+  test("50 concurrent callers with one progress token each get only their own questions, and each tool runs once", async () => {
+    const { url } = await served(await start());
+    const callers = Array.from({ length: 50 }, async (_, index) => {
+      const tag = `c${index}`;
+      const asked = [];
+      const progress = [];
+      const onElicit = ({ message }) => asked.push(message) && { action: "accept", content: { echo: message } };
+      const client = closing(createClient(url, { onElicit, onProgress: ({ message }) => void progress.push(message) }));
+      const how = [{ asks: 2 }, { together: true }, {}][index % 3];
+      const result = await client.callTool(`tool-${index % 3}`, { tag, ...how, ...where });
+      const expected = index % 3 === 2 ? [] : [`${tag}.0`, `${tag}.1`];
+      expect(asked).toEqual(expected);
+      expect(echoes(result)).toEqual(expected);
+      expect(result.structuredContent).toMatchObject({ tag, runs: 1 });
+      expect(progress).toEqual([`${tag} started`, ...(index % 3 === 2 ? [] : [`${tag} answered`])]);
+    });
+    await Promise.all(callers);
+  });
+});
+
+describe("a parked call", () => {
+  const args = { tag: "a", asks: 1 };
+
+  test("resumes once", async () => {
+    const service = legacyChild();
+    const asked = await tool(service, "t", args);
+    expect(echoes(await answer(service, "t", args, asked))).toEqual(["a.0"]);
+    await expect(answer(service, "t", args, asked)).rejects.toThrow(/already used/);
+  });
+
+  test("A9: is not resumed by another user, other arguments or altered state, and still waits for its own", async () => {
+    const service = legacyChild();
+    const ada = { principal: user("ada") };
+    const asked = await tool(service, "t", args, ada);
+    const altered = { ...asked, requestState: `${asked.requestState.slice(0, -6)}AAAAAA` };
+    await expect(answer(service, "t", args, asked, { principal: user("bob") })).rejects.toThrow(
+      /another call or caller/,
+    );
+    await expect(answer(service, "t", { tag: "b" }, asked, ada)).rejects.toThrow(/another call or caller/);
+    await expect(answer(service, "t", args, altered, ada)).rejects.toThrow(/damaged/);
+    expect(echoes(await answer(service, "t", args, asked, ada))).toEqual(["a.0"]);
+  });
+
+  test("shares a round among questions sent together, and asks again for a missing answer", async () => {
+    const service = legacyChild();
+    const both = { tag: "a", together: true };
+    const first = await tool(service, "t", both);
+    expect(questionsOf(first)).toEqual(["a.0", "a.1"]);
+    const half = { ...first, inputRequests: Object.fromEntries(Object.entries(first.inputRequests).slice(0, 1)) };
+    const second = await answer(service, "t", both, half);
+    expect(questionsOf(second)).toEqual(["a.1"]);
+    expect(echoes(await answer(service, "t", both, second))).toEqual(["a.0", "a.1"]);
+  });
+
+  test("is cancelled upstream when its state expires, and when its session ends or cancels it", async () => {
+    const expiring = legacyChild({ stateTtlMs: 50 });
+    await tool(expiring, "t", args);
+    await eventually(async () => expect(await seenBy(expiring, "notifications/cancelled")).toHaveLength(1));
+
+    const service = legacyChild();
+    await tool(service, "t", args, { caller: "one" });
+    const second = tool(service, "t", args, { caller: "two" });
+    await second;
+    service.release("one");
+    second.cancel();
+    expect(await seenBy(service, "notifications/cancelled")).toHaveLength(2);
+    expect((await seenBy(service, undefined)).map(({ error }) => error.code)).toEqual([-31003, -31003]);
+  });
+
+  test("past maxParkedCalls a question is refused, naming the option", async () => {
+    const service = legacyChild({ maxParkedCalls: 1 });
+    const asked = await tool(service, "t", args);
+    expect((await tool(service, "t", { tag: "b", asks: 1 })).content[0].text).toContain("maxParkedCalls");
+    expect(echoes(await answer(service, "t", args, asked))).toEqual(["a.0"]);
+  });
+
+  test("whose question the server withdrew gives its retry what came next", async () => {
+    const service = legacyChild();
+    const withdrawing = { tag: "a", withdraws: true, asks: 1 };
+    const first = await tool(service, "t", withdrawing);
+    await release(service, "a");
+    const second = await answer(service, "t", withdrawing, first);
+    expect(questionsOf(second)).toEqual(["a.0"]);
+    expect(echoes(await answer(service, "t", withdrawing, second))).toEqual(["a.0"]);
+  });
+
+  test("whose child has died tells its retry so", async () => {
+    const service = legacyChild();
+    const asked = await tool(service, "t", args);
+    await call(service, "test/exit").catch(() => {});
+    await expect(answer(service, "t", args, asked)).rejects.toMatchObject({ code: -31001 });
+  });
+
+  test("is never made for a caller that cannot answer: the call fails with -32021", async () => {
+    await expect(tool(legacyChild(), "t", args, { capabilities: {} })).rejects.toMatchObject({
+      code: -32021,
+      data: { requiredCapabilities: { elicitation: { form: {} } } },
+    });
+  });
+});
+
+describe("whose question it is", () => {
+  async function teach(service, name, args) {
+    const result = await tool(service, name, args);
+    if (result.inputRequests) await answer(service, name, args, result);
+  }
+
+  test("a tool that has asked takes turns, while quiet tools run freely and get none of its questions", async () => {
+    const service = legacyChild();
+    await teach(service, "asker", { tag: "x", asks: 1 });
+    await teach(service, "quiet", { tag: "y" });
+    const first = tool(service, "asker", { tag: "a", holds: true, asks: 1 });
+    const second = tool(service, "asker", { tag: "b", asks: 1 });
+    const quiet = ["q1", "q2"].map((tag) => tool(service, "quiet", { tag, holds: true }));
+    await Promise.all([first, ...quiet].map(({ hears }) => hears()));
+    expect(second.heard).toEqual([]);
+    await release(service, "a");
+    expect([questionsOf(await first), questionsOf(await second)]).toEqual([["a.0"], ["b.0"]]);
+  });
+
+  test("an unknown tool's turn runs out, and a question in doubt waits for the other call to end", async () => {
+    const service = legacyChild();
+    const first = tool(service, "t", { tag: "a", holds: true, asks: 1 });
+    const second = tool(service, "t", { tag: "b", holds: true });
+    await first.hears();
+    expect(await seenBy(service, "tools/call")).toHaveLength(1);
+    await second.hears();
+    await release(service, "a");
+    await eventually(async () => expect((await call(service, "test/seen")).unanswered).toBe(1));
+    await release(service, "b");
+    expect((await second).resultType).toBe("complete");
+    expect(questionsOf(await first)).toEqual(["a.0"]);
+  });
+
+  test("a question that stays in doubt goes to nobody, with an error that names --isolate", async () => {
+    const service = legacyChild();
+    await teach(service, "t", { tag: "x" });
+    const bystander = tool(service, "t", { tag: "b", holds: true });
+    expect((await tool(service, "t", { tag: "a", asks: 1 })).content[0].text).toContain("--isolate");
+    await release(service, "b");
+    expect((await bystander).resultType).toBe("complete");
+  });
+
+  test("among the calls of one caller it goes to the newest", async () => {
+    const service = legacyChild();
+    await teach(service, "t", { tag: "x" });
+    tool(service, "t", { tag: "b", holds: true }, { caller: "one" });
+    expect(questionsOf(await tool(service, "t", { tag: "a", asks: 1 }, { caller: "one" }))).toEqual(["a.0"]);
+  });
+
+  test("a cancelled call keeps its turn, and its question is refused", async () => {
+    const service = legacyChild();
+    await teach(service, "t", { tag: "x", asks: 1 });
+    const first = tool(service, "t", { tag: "a", holds: true, asks: 1 });
+    const second = tool(service, "t", { tag: "b", asks: 1 });
+    await first.hears();
+    first.cancel();
+    await release(service, "a");
+    expect(questionsOf(await second)).toEqual(["b.0"]);
+    expect((await seenBy(service, undefined)).at(-1).error.code).toBe(-31003);
+  });
+
+  test("a question outside any call is refused, and a ping is answered", async () => {
+    const service = legacyChild();
+    expect(await call(service, "test/request", { method: "elicitation/create" })).toHaveProperty("error");
+    expect(await call(service, "test/request", { method: "ping" })).toHaveProperty("result", {});
+  });
+
+  test("a log goes to the only call, at that call's level, and is dropped when its call is unclear", async () => {
+    const service = legacyChild();
+    const logs = ["debug", "warning", "error"];
+    const at = (level) => ({ meta: { [Meta.logLevel]: level, progressToken: undefined } });
+    async function levelsHeard(level) {
+      const running = tool(service, "t", { tag: "a", logs }, at(level));
+      await running;
+      return running.heard.map(({ params }) => params.level);
+    }
+    expect(await levelsHeard("warning")).toEqual(["warning", "error"]);
+    expect(await levelsHeard("debug")).toEqual(logs);
+    expect(await levelsHeard("error")).toEqual(["error"]);
+    expect(await levelsHeard(undefined)).toEqual([]);
+    expect((await seenBy(service, "logging/setLevel")).map(({ params }) => params.level)).toEqual(["warning", "debug"]);
+
+    const bystander = tool(service, "t", { tag: "b", holds: true }, at("debug"));
+    expect([await levelsHeard("debug"), bystander.heard]).toEqual([[], []]);
+  });
+});
+
+describe("roots", () => {
+  const roots = [{ uri: "file:///project" }];
+  const declared = async (service, who?) => (await seenBy(service, "initialize", who))[0].params.capabilities;
+
+  test("a remote caller's are not offered unless asked for", async () => {
+    const service = legacyChild();
+    const who = { capabilities: { roots: {} }, caller: "one" };
+    expect(Object.keys(await declared(service, who))).toEqual(["elicitation", "sampling"]);
+    expect(await declared(legacyChild({ isolate: "session" }), who)).toEqual({});
+    expect(await call(service, "test/request", { method: "roots/list" }, who)).toHaveProperty("error.code", -32601);
+  });
+
+  test("a fixed list is answered without any caller", async () => {
+    expect(await call(legacyChild({ roots }), "test/request", { method: "roots/list" })).toHaveProperty("result", {
+      roots,
+    });
+  });
+
+  test('with "caller", the question that a server asks as it starts waits for a caller who has roots', async () => {
+    const service = legacyChild({ roots: "caller" }, { asksRootsAtStart: true });
+    await call(service, "tools/list");
+    const who = { capabilities: { roots: {} } };
+    const { inputRequests, requestState } = await tool(service, "t", { tag: "a" }, who);
+    const [[key, question]] = Object.entries(inputRequests);
+    expect(question.method).toBe("roots/list");
+    const retry = { name: "t", arguments: { tag: "a" }, requestState, inputResponses: { [key]: { roots } } };
+    expect((await call(service, "tools/call", retry, who)).structuredContent.runs).toBe(1);
+    expect(await seenBy(service, undefined)).toMatchObject([{ result: { roots } }]);
+  });
+
+  test("createClient declares its own capabilities, and gives its roots outside any call", async () => {
+    const clientInfo = { name: "mine", version: "2" };
+    const client = createClient(legacyChild({}, { asksRootsAtStart: true }), { onRoots: () => roots, clientInfo });
+    await eventually(async () =>
+      expect((await client.request("test/seen")).seen).toContainEqual({ jsonrpc: "2.0", id: 0, result: { roots } }),
+    );
+    const { params } = (await client.request("test/seen")).seen.find(({ method }) => method === "initialize");
+    expect(params).toEqual({
+      protocolVersion: "2025-11-25",
+      capabilities: { roots: { listChanged: true } },
+      clientInfo,
+    });
+  });
+});
