@@ -1,14 +1,13 @@
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { existsSync } from "node:fs";
 import spawn from "cross-spawn";
-import { type Channel, failUnreadable, type Inbox } from "../legacy/outbound/channel.js";
+import type { Channel, Inbox } from "../legacy/outbound/channel.js";
+import { failUnreadable, receiveText } from "../legacy/outbound/incoming.js";
 import { idleTimer } from "../legacy/outbound/waiting.js";
 import { ErrorCode, McpError, messageOf, quote } from "../protocol/errors.js";
 import type { Limits } from "../protocol/limits.js";
 import type { Logger } from "../protocol/logger.js";
-import type { Message } from "../protocol/messages.js";
 import { nextChannel, type TrafficListener } from "../protocol/traffic.js";
-import { parseMessage } from "../remote/replies.js";
 import { HAS_GROUPS, stopGroup, watchGroup } from "./child-groups.js";
 import { LineWriter, readLines } from "./lines.js";
 
@@ -104,14 +103,11 @@ export class ChildChannel implements Channel {
 
   #receive(text: string): void {
     this.#settings.onTraffic?.({ ...this.#traffic, kind: "line", direction: "received", text });
-    let message: Message;
     try {
-      message = parseMessage(text, this.#settings.limits.maxDepth);
+      void receiveText(this.#inbox, text, this.#settings.limits.maxDepth);
     } catch (error) {
       this.#reject(text, text, error);
-      return;
     }
-    void this.#inbox.receive(message);
   }
 
   /** A response that cannot be read fails its call. Any other line is output that the child put on the wrong stream. */

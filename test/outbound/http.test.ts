@@ -32,6 +32,7 @@ describe("a server's generation", () => {
     ["-32601", ({ res, message }) => json(res, 200, { id: message.id, error: { code: -32601, message: "No" } })],
     ["an empty result", ({ res, message }) => json(res, 200, { id: message.id, result: {} })],
     ["500", ({ res }) => res.writeHead(500).end()],
+    ["no answer", () => true],
     ["a dropped connection", ({ res }) => res.destroy()],
     [
       "-32022 with legacy versions only",
@@ -229,6 +230,16 @@ describe("Streamable HTTP", () => {
   ])("%s settles the call at once", async (_name, reply, code) => {
     const server = await streamableServer({ intercept: on("tools/call", ({ res }) => reply(res)) });
     await expect(tool(remoteOf(server), "t", {})).rejects.toMatchObject({ code });
+  });
+
+  test("a 2025-03-26 batch from the server is taken apart", async () => {
+    function batch({ res, message: { id, params } }) {
+      const progress = { method: "notifications/progress", params: { ...params._meta, progress: 1 } };
+      const messages = [progress, { id, result: { content: [] } }].map((message) => ({ jsonrpc: "2.0", ...message }));
+      return res.writeHead(200, SSE_HEAD).end(event(messages));
+    }
+    const running = tool(remoteOf(await streamableServer({ intercept: on("tools/call", batch) })), "t", {});
+    expect([(await running).content, running.heard.length]).toEqual([[], 1]);
   });
 
   test("G12: a cancellation is said, since a 2025 server does not take a disconnect for one", async () => {

@@ -200,6 +200,15 @@ describe("whose question it is", () => {
     expect((await seenBy(service, undefined)).at(-1).error.code).toBe(-31003);
   });
 
+  test("one more question, while the only call is parked, comes in that call's next round", async () => {
+    const service = legacyChild();
+    const args = { tag: "a", asks: 1 };
+    const first = await tool(service, "t", args);
+    const message = { id: "late", method: "elicitation/create", params: { message: "And?" } };
+    await call(service, "test/emit", { message });
+    expect(questionsOf(await answer(service, "t", args, first))).toEqual(["And?"]);
+  });
+
   test("a question outside any call is refused, and a ping is answered", async () => {
     const service = legacyChild();
     expect(await call(service, "test/request", { method: "elicitation/create" })).toHaveProperty("error");

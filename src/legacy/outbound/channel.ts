@@ -30,18 +30,3 @@ export interface Inbox {
 }
 
 export type OpenChannel = (inbox: Inbox) => Channel;
-
-/** A response's id stands before its result or error, or else at its very end. */
-const RESPONSE_HEAD =
-  /^\s*\{\s*(?:"jsonrpc"\s*:\s*"2\.0"\s*,\s*)?(?:"id"\s*:\s*(\d+)\s*,\s*)?(?:"jsonrpc"\s*:\s*"2\.0"\s*,\s*)?"(?:result|error)"/;
-const RESPONSE_TAIL = /"id"\s*:\s*(\d+)\s*(?:,\s*"jsonrpc"\s*:\s*"2\.0"\s*)?\}\s*$/;
-
-/** On a shared stream, fails the one request that an overlong or malformed text answers, if its two ends say which. */
-export function failUnreadable(inbox: Inbox, head: string, tail: string, error: unknown): boolean {
-  const ends = [head.slice(0, 128), tail.slice(-128)] as const;
-  const start = RESPONSE_HEAD.exec(ends[0]);
-  const id = Number(start?.[1] ?? RESPONSE_TAIL.exec(ends[1])?.[1]);
-  if (!start || !ends.join().includes('"jsonrpc"') || !inbox.isPending(id)) return false;
-  inbox.fail(id, error);
-  return true;
-}

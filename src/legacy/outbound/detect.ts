@@ -1,17 +1,18 @@
 // Finds out which generation the server at a URL speaks. Legacy code is loaded only for a legacy server.
-import { cancellationOf, deriveCall, metaOf } from "../../protocol/call.js";
+import { cancellationOf } from "../../protocol/call.js";
 import { ErrorCode, McpError, unavailable } from "../../protocol/errors.js";
 import { resolveLimits } from "../../protocol/limits.js";
 import type { Call, Service } from "../../protocol/service.js";
 import type { Result } from "../../protocol/types.js";
-import { Meta } from "../../protocol/versions.js";
 import { createHealthCheck } from "../../remote/health.js";
 import type { Link } from "../../remote/link.js";
+import { probeServer } from "./http-probe.js";
 import { type ConnectionOptions, checkOptions, pinnedGeneration } from "./options.js";
-import { isModernError, isModernResult, saysNothing } from "./verdict.js";
-import { unlessAborted } from "./waiting.js";
+import { isModernError, saysNothing } from "./verdict.js";
+import { idleTimer, unlessAborted } from "./waiting.js";
 
-const DISCOVER = "server/discover";
+/** Time for the calls that were on their way to be turned away, and so sent again. */
+const RETIRE_MS = 2000;
 /** How a server of one generation turns away a request of the other, without running it. */
 const TURNED_AWAY = [400, 404, 405];
 
@@ -39,17 +40,19 @@ export function withAnyGeneration(modern: Service, link: Link, options: Connecti
   }
 
   async function probe(call: Call): Promise<Finding> {
-    let isModern = false;
-    let result: Result | undefined;
-    try {
-      result = pinned ? undefined : await modern.handle(call.method === DISCOVER ? call : probeFor(call));
-      isModern = result !== undefined && isModernResult(result);
-    } catch (error) {
-      if (saysNothing(error) || cancellationOf(call).aborted) throw error;
-      isModern = isModernError(error);
-    }
+    const { isModern, discovered } = pinned
+      ? { isModern: false, discovered: undefined }
+      : await probeServer(modern, link, call);
     verdict = isModern ? modern : await legacyService();
-    return { service: verdict, discovered: isModern && call.method === DISCOVER ? result : undefined };
+    if (isModern && legacy) idleTimer(retireLegacy, RETIRE_MS);
+    return { service: verdict, discovered };
+  }
+
+  /** Ends the listeners of a server that has been upgraded, so that they listen again in the modern way. */
+  function retireLegacy(): void {
+    if (verdict !== modern) return;
+    void legacy?.then((service) => service.close?.());
+    legacy = undefined;
   }
 
   /** One probe serves all who wait. If its caller leaves, the next sends its own. */
@@ -69,7 +72,7 @@ export function withAnyGeneration(modern: Service, link: Link, options: Connecti
   async function handleFirst(call: Call): Promise<Result> {
     const { service, discovered } = await findVerdict(call);
     // An outage looks like a legacy server until `initialize` fails too, so then the next call probes again.
-    return discovered ?? service.handle(call).catch((error) => reconsider(service, call, error, false));
+    return discovered ?? service.handle(call).catch((error) => reconsider(service, call, error, isModernError(error)));
   }
 
   async function reconsider(used: Service, call: Call, error: unknown, mayResend: boolean): Promise<Result> {
@@ -89,30 +92,27 @@ export function withAnyGeneration(modern: Service, link: Link, options: Connecti
     return service ? service.handle(call).catch((error) => reconsider(service, call, error, true)) : handleFirst(call);
   }
 
-  const checkHealth = createHealthCheck(handle);
+  const answersDiscover = createHealthCheck(handle);
+
+  async function healthy(): Promise<boolean> {
+    if ((verdict === undefined || verdict === modern) && !(await answersDiscover())) return false;
+    if (verdict === undefined || verdict === modern || (await verdict.healthy?.())) return true;
+    // It may come back as a modern server.
+    verdict = undefined;
+    return false;
+  }
+
   return {
     handle,
     notify: (message, sender) => (verdict ?? modern).notify?.(message, sender),
     release: (caller) => void legacy?.then((service) => service.release?.(caller)),
-    // A legacy server that fails its check may have come back as a modern one.
-    healthy: async () => {
-      if (verdict === undefined || verdict === modern) return checkHealth();
-      if (await verdict.healthy?.()) return true;
-      if (!pinned) verdict = undefined;
-      return false;
-    },
+    healthy,
     async close() {
       isClosed = true;
       await (await legacy)?.close?.();
       await modern.close?.();
     },
   };
-}
-
-function probeFor(call: Call): Call {
-  const meta = metaOf(call);
-  const _meta = Object.fromEntries([Meta.version, Meta.clientInfo, Meta.clientCapabilities].map((k) => [k, meta[k]]));
-  return deriveCall(call, { method: DISCOVER, params: { _meta }, paramHeaders: undefined, notify() {} });
 }
 
 /** Whether an error is not one that a server of the remembered generation would give. */

@@ -129,14 +129,16 @@ export class Flight implements Receiver, Runner, Parked {
     question.flight = this;
     this.#questions ??= new Map();
     this.#questions.set(key, question);
+    const { turns } = this.#context;
+    if (!this.#waiter) turns.leave(this);
     // A retry that waits for its turn must first hand over the answers that it brought.
-    if (this.#context.turns.running.has(this)) this.#proceed();
+    else if (turns.running.has(this)) this.#proceed();
   }
 
   /** The server no longer wants the answer, so the call is running again. */
   withdraw(question: Question): void {
     for (const [key, open] of this.#questions ?? []) if (open === question) this.#questions?.delete(key);
-    if (!this.#questions?.size && !this.#outcome && !this.#waiter) this.#context.turns.resume(this);
+    if (!this.#questions?.size && !this.#outcome) this.#context.turns.resume(this);
   }
 
   #end(outcome: { result: Result } | { error: unknown }): void {

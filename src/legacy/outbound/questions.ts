@@ -1,10 +1,11 @@
 import { ErrorCode, McpError, methodNotFound } from "../../protocol/errors.js";
-import { idText, isRequestId, type RequestMessage } from "../../protocol/messages.js";
+import { idText, isRequestId, type RequestId, type RequestMessage } from "../../protocol/messages.js";
+import type { Result } from "../../protocol/types.js";
 import type { Flight, Question } from "./flight.js";
 import { tooManyQuestions } from "./parking.js";
 import type { Peer } from "./peer.js";
 import type { SessionContext } from "./session.js";
-import type { Turns } from "./turns.js";
+import { ofOneCaller, type Turns } from "./turns.js";
 
 const CAPABILITY_OF = new Map<string, "elicitation" | "sampling" | "roots">([
   ["elicitation/create", "elicitation"],
@@ -35,8 +36,7 @@ export class Questions {
       reply: (outcome) => {
         if (this.#open.get(key) !== question) return;
         this.#open.delete(key);
-        if (outcome instanceof McpError) this.#peer.refuse(id, outcome);
-        else this.#peer.answer(id, outcome);
+        this.#reply(id, outcome);
       },
     };
     this.#open.set(key, question);
@@ -47,7 +47,11 @@ export class Questions {
     else if (origin) {
       this.#turns.trust(origin);
       origin.ask(question);
-    } else this.#attribute(key, question);
+    } else {
+      const parked = this.#loneParkedCall();
+      if (parked) parked.ask(question);
+      else this.#attribute(key, question);
+    }
   }
 
   /** The server has cancelled one of its requests. */
@@ -66,6 +70,22 @@ export class Questions {
   askForRoots(flight: Flight): void {
     if (this.#earlyRoots) flight.ask(this.#earlyRoots);
     this.#earlyRoots = undefined;
+  }
+
+  #reply(id: RequestId, outcome: Result | McpError): void {
+    try {
+      if (outcome instanceof McpError) this.#peer.refuse(id, outcome);
+      else this.#peer.answer(id, outcome);
+    } catch {
+      this.#peer.refuse(id, new McpError(ErrorCode.InternalError, "The answer could not be written as JSON"));
+    }
+  }
+
+  /** With no tool running, a question can only be one more from a parked call. */
+  #loneParkedCall(): Flight | undefined {
+    for (const { tool } of this.#turns.running) if (tool !== undefined) return undefined;
+    const parked = new Set([...this.#open.values()].flatMap(({ flight }) => flight ?? []));
+    return ofOneCaller(parked) ? [...parked].at(-1) : undefined;
   }
 
   #attribute(key: string, question: Question): void {

@@ -2,9 +2,10 @@
 import { Cancellation } from "../../protocol/cancellation.js";
 import { messageOf, quote } from "../../protocol/errors.js";
 import type { Link } from "../../remote/link.js";
-import { badReply, httpError, mediaType, parseMessage, readEvents } from "../../remote/replies.js";
-import { type Channel, failUnreadable, type Inbox } from "./channel.js";
+import { badReply, httpError, mediaType, readEvents } from "../../remote/replies.js";
+import type { Channel, Inbox } from "./channel.js";
 import { deliver, isSessionLost, SESSION_LOST } from "./http-posts.js";
+import { failUnreadable, receiveText } from "./incoming.js";
 import type { Surroundings } from "./session.js";
 
 /** The event comes first and at once. A stream that starts otherwise belongs to another transport. */
@@ -87,7 +88,7 @@ export class SseChannel implements Channel {
 
   #receive(data: string, maxDepth: number): void {
     try {
-      void this.#inbox.receive(parseMessage(data, maxDepth));
+      void receiveText(this.#inbox, data, maxDepth);
     } catch (error) {
       if (!failUnreadable(this.#inbox, data, data, error)) this.#context.logger.warn({}, messageOf(error));
     }

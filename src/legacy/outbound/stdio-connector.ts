@@ -58,6 +58,8 @@ export function createStdioConnector(name: string, spawn: OpenChannel, protocol:
     const remembered = known;
     known = pinned;
     const session = await start(remembered).catch((error) => {
+      // The probe may be what made it hang.
+      if (attempt.aborted && !remembered) known = "legacy";
       if (pinned || attempt.aborted) throw error;
       // Some legacy servers exit on the probe, and a server that we knew may have been upgraded.
       return start(remembered === "legacy" ? undefined : "legacy").catch(() => Promise.reject(error));

@@ -2,11 +2,12 @@
 import { Cancellation } from "../../protocol/cancellation.js";
 import { McpError, messageOf } from "../../protocol/errors.js";
 import type { Link } from "../../remote/link.js";
-import { badReply, httpError, mediaType, parseMessage, readEvents, readText } from "../../remote/replies.js";
+import { badReply, httpError, mediaType, readEvents, readText } from "../../remote/replies.js";
 import type { HttpResponse } from "../../remote/sender.js";
 import { delay } from "../../state/delay.js";
 import type { Channel, Inbox } from "./channel.js";
 import { deliver, isBreak, isSessionLost, SESSION_LOST } from "./http-posts.js";
+import { receiveText } from "./incoming.js";
 import { outcomeUnknown } from "./peer.js";
 import type { Surroundings } from "./session.js";
 import { atMost, BRIEF_MS, backOffMs, type Timer } from "./waiting.js";
@@ -38,6 +39,7 @@ export class StreamableChannel implements Channel {
   readonly #streams = new Map<number, Stream>();
   readonly #lifetime = new Cancellation();
   #headers: Record<string, string> = { accept: `application/json, ${SSE}`, "content-type": "application/json" };
+  #sessionId: string | undefined;
   #isInitialized = false;
   #isLost = false;
   #listening: Promise<void> | undefined;
@@ -68,6 +70,7 @@ export class StreamableChannel implements Channel {
   useVersion(version: string): void {
     this.#isInitialized = true;
     this.#headers = { ...this.#headers, "mcp-protocol-version": version };
+    if (this.#sessionId) this.#headers["mcp-session-id"] = this.#sessionId;
   }
 
   listen(): Promise<void> {
@@ -79,7 +82,6 @@ export class StreamableChannel implements Channel {
   }
 
   async close(): Promise<void> {
-    // The cancellations that closing has just caused go unsent: the end of the session says the same.
     this.#lifetime.abort();
     for (const { cancellation } of this.#streams.values()) cancellation.abort();
     if (this.#isLost || !this.#headers["mcp-session-id"]) return;
@@ -107,11 +109,10 @@ export class StreamableChannel implements Channel {
       if (this.#noteLoss(error, id)) return;
       throw error;
     }
-    const sessionId = !this.#isInitialized && response.headers["mcp-session-id"];
-    if (sessionId) this.#headers = { ...this.#headers, "mcp-session-id": sessionId };
+    if (!this.#isInitialized) this.#sessionId = response.headers["mcp-session-id"];
     if (mediaType(response) === SSE) return this.#follow(response, id, stream);
     const text = await readText(response, maxMessageBytes);
-    if (text.trimStart().startsWith("{")) void this.#inbox.receive(parseMessage(text, maxDepth), id);
+    if (/^\s*[{[]/.test(text)) void receiveText(this.#inbox, text, maxDepth, id);
     if (this.#inbox.isPending(id)) throw badReply(`answered HTTP ${response.status} with no response`, response.status);
   }
 
@@ -185,7 +186,7 @@ export class StreamableChannel implements Channel {
         onEvent: ({ id: eventId, event = "message", data }) => {
           if (eventId !== undefined) stream.lastEventId = eventId || undefined;
           if (event !== "message" || data.trim() === "") return;
-          const pause = this.#inbox.receive(parseMessage(data, maxDepth), id);
+          const pause = receiveText(this.#inbox, data, maxDepth, id);
           if (id === undefined) return;
           stream.shortLives = 0;
           if (!this.#inbox.isPending(id)) linger ??= setTimeout(() => response.discard(), LINGER_MS);
@@ -206,7 +207,7 @@ export class StreamableChannel implements Channel {
 
   /** Returns whether the error says that the session is gone. */
   #noteLoss(error: unknown, id?: number): boolean {
-    if (!this.#isInitialized || !this.#headers["mcp-session-id"] || !isSessionLost(error)) return false;
+    if (!this.#headers["mcp-session-id"] || !isSessionLost(error)) return false;
     this.#isLost = true;
     this.#inbox.lose(SESSION_LOST, id);
     return true;

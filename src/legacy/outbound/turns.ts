@@ -72,6 +72,7 @@ export class Turns<T extends Runner> {
 
   /** The call turns out to be running, though it was given no turn. */
   resume(runner: T): void {
+    this.#waiting.delete(runner);
     this.#running.add(runner);
     this.#suspects.add(runner);
   }
