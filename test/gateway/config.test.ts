@@ -1,0 +1,115 @@
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { Validator } from "@cfworker/json-schema";
+import fc from "fast-check";
+import { parse } from "jsonc-parser";
+import { readConfig } from "mcp-millrace/gateway";
+import { afterAll, expect, test } from "vitest";
+
+const SAMPLE = "test/fixtures/gateway-config-v1.jsonc";
+const env = { SQL_TOKEN: "s3cret", EMPTY: "" };
+const folder = mkdtempSync(join(tmpdir(), "millrace-config-"));
+const file = join(folder, "mcp.json");
+afterAll(() => rmSync(folder, { recursive: true }));
+
+function read(content, options = {}) {
+  writeFileSync(file, typeof content === "string" || content instanceof Buffer ? content : JSON.stringify(content));
+  return readConfig(file, { env, ...options });
+}
+
+test("the committed sample of format 1 opens, and fits the schema", async () => {
+  expect((await readConfig(SAMPLE, { env })).mcpServers).toEqual({
+    files: { command: "npx", args: ["-y", "file-server", "café"], tools: { deny: ["write_*"] } },
+    sql: {
+      url: "https://us.example.com/mcp",
+      headers: { Authorization: "Bearer s3cret" },
+      routes: [{ when: { "Mcp-Param-Region": "eu-*" }, url: "https://eu.example.com/mcp" }],
+      rateLimit: { per: "Mcp-Param-Tenant", requests: 100, seconds: 60 },
+    },
+  });
+  const schema = new Validator(JSON.parse(readFileSync("src/gateway/config.schema.json", "utf8")), "7");
+  expect(schema.validate(parse(readFileSync(SAMPLE, "utf8"))).errors).toEqual([]);
+  expect(schema.validate({ servers: { a: { tools: { dney: [] } } } }).valid).toBe(false);
+});
+
+test("F2: a host's file gives the same as a clean one", async () => {
+  const clean = await read({
+    mcpServers: {
+      a: { command: "x", args: ["--port", "80"], env: { DEBUG: "true" }, tools: { allow: ["*"] } },
+      b: { url: "http://b.example/mcp" },
+      "c d": { url: "http://c.example/mcp" },
+    },
+  });
+  const hosts = `\ufeff{ /* mine */ "inputs": [], "version": "0.2.0", "//": "one", "//": "two",
+    "servers": {
+      "a": { "type": "stdio", "command": "x", "args": ["--port", 80,], "env": { "DEBUG": true }, "tools": ["*"],
+        "autoApprove": [], "source": "custom", "timeout": 60, "disabled": false, "cwd": null },
+      "b": { "type": "streamable-http", "url": "http://b.example/mcp", "auth": { "CLIENT_ID": "\${UNSET}" } }, // b
+      "c d": { "type": "http", "serverUrl": "http://c.example/mcp" },
+      "off": { "disabled": true, "url": "\${UNSET}" },
+    },
+  }`;
+  expect(await read(hosts.replaceAll("\n", "\r\n"))).toEqual(clean);
+});
+
+test("variables have defaults, an editor's forms and an escape", async () => {
+  const args = ["${env:SQL_TOKEN}", "${UNSET:-a}", "${EMPTY:-b}", "${EMPTY}", "$${HOME}", "$1", "${workspaceFolder}"];
+  const { mcpServers } = await read({ mcpServers: { a: { command: "x", args } } });
+  expect(mcpServers.a.args).toEqual(["s3cret", "a", "b", "", "${HOME}", "$1", folder]);
+});
+
+test("one server can be read while another lacks its variables", async () => {
+  const config = await read({ mcpServers: { a: { command: "x" }, b: { url: "${UNSET}" } } }, { only: "a" });
+  expect(config.mcpServers).toEqual({ a: { command: "x" } });
+});
+
+test.each([
+  ['"args": ["a" "b"]', "The file is not valid JSON: comma expected"],
+  ['"cwd": "C:\\Users"', "a backslash is written"],
+  ['"args": ["${UNSET}"]', 'mcpServers.a.args.0 needs the environment variable "UNSET", which is not set'],
+  ['"args": ["${constructor}"]', "is not set"],
+  ['"tools": { "dney": ["x"] }', "mcpServers.a.tools.dney is not a known key; the keys here are allow, deny, scopes"],
+  ['"tools": { "deny": "x" }', "mcpServers.a.tools.deny must be of type array"],
+  ['"tools": { "deny": ["x"], "deny": [] }', 'The key "deny" is there twice'],
+  ['"tool": {}', "did you mean tools?"],
+  ['"rate_limits": {}', "did you mean rateLimit?"],
+  ['"ruotes": []', "did you mean routes?"],
+  ['"deny": ["x"]', "belongs inside tools"],
+  ['"disabled": "true"', "must be of type boolean"],
+  ['"isolate": "user"', "must be one of shared, principal, session"],
+  ['"rateLimit": { "request": 1, "seconds": 1 }', "rateLimit.request is not a known key"],
+  ['"rateLimit": [{ "seconds": 1 }]', "rateLimit.0 needs requests and seconds"],
+  ['"rateLimit": { "requests": 0, "seconds": 1 }', "must be 1 or more"],
+  ['"rateLimit": { "requests": 1, "seconds": 1, "per": "X-Tenant" }', 'must be "principal", Mcp-Method'],
+  ['"routes": [{ "when": { "Region": "eu" }, "url": "http://a" }]', "routes.0.when.Region must be Mcp-Method"],
+  ['"routes": [{ "when": {}, "url": "http://a" }]', "must not be empty"],
+  ['"routes": [{ "when": { "Mcp-Name": "a" }, "url": "a.example" }]', "must be a URL"],
+])("F3: %s is refused with the file, the line and the cause", async (line, cause) => {
+  const error = await read(`{ "mcpServers": {\r\n"a": { "command": "x",\r\n${line}\r\n} } }`).catch((error) => error);
+  expect(error.message).toContain(`${file}:3: `);
+  expect(error.message).toContain(cause);
+});
+
+test.each([
+  ["", "is empty"],
+  ["[]", "must be an object"],
+  [{ mcpservers: {} }, 'has no "mcpServers"'],
+  [{ version: 2, mcpServers: {} }, "reads version 1"],
+  [{ mcpServers: {}, tools: { deny: ["x"] } }, "belongs inside a server"],
+  [{ mcpServers: { a: {} } }, "needs either a command or a url"],
+  [{ mcpServers: { "a b": { command: "x" }, "a-b": { command: "x" } } }, "would both be served as"],
+  [Buffer.from('\ufeff{"mcpServers":{}}', "utf16le"), "save it as UTF-8"],
+])("F3: the file %j is refused", async (content, cause) => {
+  await expect(read(content)).rejects.toThrow(cause);
+});
+
+test("any value under any of our keys is read, or refused with a line", async () => {
+  const keys = fc.constantFrom("args", "env", "tools", "routes", "rateLimit", "signIn", "scopes", "roots", "service");
+  const property = fc.asyncProperty(keys, fc.jsonValue({ maxDepth: 3 }), async (key, value) => {
+    const outcome = await read({ mcpServers: { a: { url: "http://a", [key]: value } } }).catch((error) => error);
+    if (outcome instanceof Error) expect(outcome.message).toContain(`${file}:1: `);
+    else expect(outcome.mcpServers.a.url).toBe("http://a");
+  });
+  await fc.assert(property, { seed: 1, numRuns: 300 });
+});
