@@ -49,11 +49,8 @@ function warnOfUnknown(name: string, fields: readonly Field[]): void {
   note(`${stderrStyle("yellow", "warning:")} ${safeLine(text)}`);
 }
 
-/** The listed tool or prompt of that name. */
-export function findNamed<Item extends { name: string }>(kind: string, name: string, items: readonly Item[]): Item {
-  const found = items.find((item) => item.name === name);
-  if (found) return found;
+export function notListed(kind: "tool" | "prompt", name: string, items: readonly { name: string }[]): Error {
   const names = items.map((item) => item.name);
   const hint = didYouMean(name, names) ?? `Run "millrace list" to see its ${kind}s.`;
-  throw usageError(`The server has no ${kind} named "${name}"`, hint);
+  return usageError(`The server lists no ${kind} named "${name}"`, hint);
 }

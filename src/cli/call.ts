@@ -1,5 +1,5 @@
-import { type Client, McpError, type Tool, type ToolResult } from "../client.js";
-import { findNamed, readArguments, typeArguments } from "./arguments.js";
+import type { ToolResult } from "../client.js";
+import { notListed, readArguments, typeArguments } from "./arguments.js";
 import type { Invocation } from "./commands.js";
 import { createPrinter } from "./content.js";
 import { Exit, usageError } from "./failure.js";
@@ -18,9 +18,16 @@ export async function run(invocation: Invocation<ClientFlags & ArgumentFlags & S
   const given = await readArguments(pairs, flags);
 
   const result = await withClient(target, invocation, async (client, options) => {
-    const tools = await listIfAllowed(client);
-    const fields = tools ? fieldsOf(findNamed("tool", name, tools).inputSchema) : [];
-    return client.callTool(name, typeArguments(given, fields), options);
+    // A server that refuses to list its tools may still run them.
+    const tools = await client.listTools().catch(unlessRefused);
+    const tool = tools?.find((listed) => listed.name === name);
+    const calling = client.callTool(name, typeArguments(given, fieldsOf(tool?.inputSchema)), options);
+    if (tool || !tools) return calling;
+    // A tool that is not listed is tried all the same: it may only be waiting for a wider sign-in.
+    const outcome = await calling.catch(unlessRefused);
+    if (outcome && !outcome.isError) return outcome;
+    if (outcome) showError(outcome);
+    throw notListed("tool", name, tools);
   });
 
   if (flags.json) printJson(result);
@@ -33,14 +40,8 @@ export async function run(invocation: Invocation<ClientFlags & ArgumentFlags & S
   return result.isError ? Exit.Failed : Exit.Success;
 }
 
-/** A server that refuses to list its tools may still run them. */
-async function listIfAllowed(client: Client): Promise<Tool[] | undefined> {
-  try {
-    return await client.listTools();
-  } catch (error) {
-    if (error instanceof McpError && explain(error).exitCode === Exit.Refused) return undefined;
-    throw error;
-  }
+function unlessRefused(error: unknown): undefined {
+  if (explain(error).exitCode !== Exit.Refused) throw error;
 }
 
 function showError({ content }: ToolResult): void {

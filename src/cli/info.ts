@@ -1,4 +1,4 @@
-import type { Implementation } from "../client.js";
+import type { Implementation, TrafficEvent } from "../client.js";
 import type { Invocation } from "./commands.js";
 import { Exit } from "./failure.js";
 import { isObject } from "./input.js";
@@ -6,13 +6,20 @@ import { type ClientFlags, withClient } from "./session.js";
 import { describeTarget, resolveTarget } from "./target.js";
 import { paragraph, print, printJson, safeLine, stdoutStyle } from "./terminal.js";
 
+const TRANSPORTS = { stdio: "stdio", http: "Streamable HTTP", sse: "HTTP+SSE" };
+/** Far more than a handshake takes. */
+const MAX_HEARD = 1 << 20;
+
 export async function run(invocation: Invocation<ClientFlags>): Promise<number> {
   const { target } = await resolveTarget(invocation);
-  const found = await withClient(target, invocation, (client) => client.discover());
-  const { supportedVersions, capabilities = {}, instructions } = found;
+  const wire = createWireReader();
+  const found = await withClient(target, invocation, (client) => client.discover(), wire.onTraffic);
+  const { capabilities = {}, instructions } = found;
+  const versions = wire.legacyVersions() ?? found.supportedVersions;
+  const transport = "url" in target ? wire.httpTransport() : "stdio";
   const serverInfo = found._meta?.["io.modelcontextprotocol/serverInfo"] as Implementation | undefined;
   if (invocation.flags.json) {
-    printJson({ serverInfo, supportedVersions, capabilities, instructions });
+    printJson({ serverInfo, transport, versions, capabilities, instructions });
     return Exit.Success;
   }
 
@@ -24,7 +31,7 @@ export async function run(invocation: Invocation<ClientFlags>): Promise<number> 
     Server: serverInfo && `${serverInfo.title ?? serverInfo.name} ${serverInfo.version ?? ""}`,
     About: serverInfo?.description,
     Target: describeTarget(target),
-    Revisions: supportedVersions.join(", "),
+    Protocol: `${versions.join(", ")} over ${TRANSPORTS[transport]}`,
     Offers: offered.join(", ") || "nothing",
   };
   for (const [label, value] of Object.entries(rows)) {
@@ -32,4 +39,17 @@ export async function run(invocation: Invocation<ClientFlags>): Promise<number> 
   }
   if (instructions) print(`\n${stdoutStyle("bold", "Instructions")}\n${paragraph(instructions, 2)}`);
   return Exit.Success;
+}
+
+/** A Service makes every server look modern, so what a server really speaks is read off the wire. */
+function createWireReader() {
+  let heard = "";
+  return {
+    onTraffic(event: TrafficEvent): void {
+      const isHeard = event.kind === "data" || (event.kind === "line" && event.direction === "received");
+      if (isHeard && heard.length < MAX_HEARD) heard += event.text;
+    },
+    legacyVersions: () => /"protocolVersion"\s*:\s*"(202[45]-[\d-]+)"/.exec(heard)?.slice(1),
+    httpTransport: (): "http" | "sse" => (/event: ?endpoint[\r\n]/.test(heard) ? "sse" : "http"),
+  };
 }

@@ -1,4 +1,4 @@
-import { findNamed, readArguments, typeArguments } from "./arguments.js";
+import { notListed, readArguments, typeArguments } from "./arguments.js";
 import type { Invocation } from "./commands.js";
 import { createPrinter } from "./content.js";
 import { Exit, usageError } from "./failure.js";
@@ -16,7 +16,10 @@ export async function run(invocation: Invocation<ClientFlags & ArgumentFlags & S
   const given = await readArguments(pairs, flags);
 
   const result = await withClient(target, invocation, async (client, options) => {
-    const fields = promptFields(findNamed("prompt", name, await client.listPrompts()));
+    const prompts = await client.listPrompts();
+    const prompt = prompts.find((listed) => listed.name === name);
+    if (!prompt) throw notListed("prompt", name, prompts);
+    const fields = promptFields(prompt);
     const args = Object.entries(typeArguments(given, fields)).map(([key, value]) => [key, asText(value)]);
     return client.getPrompt(name, Object.fromEntries(args), options);
   });

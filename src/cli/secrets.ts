@@ -4,7 +4,7 @@ const SECRET_NAME = /auth(?!or(?!iz)|enticate)|cookie|token|secret|passw|credent
 /** These are not credentials, though their names say so. */
 const PLAIN_NAMES = new Set(["progressToken", "access-control-allow-credentials"]);
 const JSON_MEMBER = /"([\w.-]{1,64})"(\s*:\s*)"[^"\\]*(?:\\.[^"\\]*)*"/g;
-const QUERY_PARAMETER = /([?&])([\w.-]{1,64})=[^&#\s"]+/g;
+const QUERY_PARAMETER = /([?&])([\w.-]{1,64})=[^&#\s"\\]+/g;
 /** Hiding a shorter value would garble the rest, and so give it away. */
 const MIN_LENGTH = 6;
 

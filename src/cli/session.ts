@@ -1,5 +1,13 @@
 // A client for one command: the server's log, progress and questions on stderr, Ctrl-C, and a clean end.
-import { type CallOptions, type Client, createClient, type JsonObject, type Logger, type Progress } from "../client.js";
+import {
+  type CallOptions,
+  type Client,
+  type ClientOptions,
+  createClient,
+  type JsonObject,
+  type Logger,
+  type Progress,
+} from "../client.js";
 import type { Invocation } from "./commands.js";
 import { Exit, messageOf } from "./failure.js";
 import type { OutputFlags, QuestionFlags, TargetFlags } from "./flags.js";
@@ -21,12 +29,14 @@ export async function withClient<T>(
   target: Target,
   { flags, signal }: Invocation<ClientFlags>,
   work: (client: Client, options: CallOptions) => Promise<T>,
+  onTraffic?: ClientOptions["onTraffic"],
 ): Promise<T> {
   const { timeoutMs, totalTimeoutMs, maxMessageBytes, verbose = false } = flags;
   const roots = rootsFrom(flags);
   const answers = createAnswers(flags);
   const childLines: string[] = [];
-  const service = await openTarget(target, flags, { maxMessageBytes, logger: createLogger(verbose, childLines) });
+  const logger = createLogger(verbose, childLines);
+  const service = await openTarget(target, flags, { maxMessageBytes, logger, onTraffic });
   const client = createClient(service, { timeoutMs, totalTimeoutMs, onRoots: roots && (() => roots), ...answers });
   signal.throwIfAborted();
   signal.addEventListener("abort", () => client.close());

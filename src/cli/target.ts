@@ -126,7 +126,8 @@ export async function openTarget(
   flags: TargetFlags,
   { hasPerson, ...given }: RemoteOptions & { hasPerson?: boolean } = {},
 ): Promise<Service> {
-  const options = { onTraffic: flags.trace ? createTrace() : undefined, roots: rootsFrom(flags), ...given };
+  const options = { roots: rootsFrom(flags), ...given };
+  if (flags.trace) options.onTraffic = createTrace(given.onTraffic);
   if (!("url" in target)) {
     const { stdio } = await import("../node.js");
     return stdio({ ...options, ...target, protocol: flags.protocol });

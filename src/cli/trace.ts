@@ -5,6 +5,8 @@ import { note, safeText, stderrStyle } from "./terminal.js";
 /** How much of one line is kept. A trace is for reading, and a line may hold a whole image. */
 const MAX_LINE = 8192;
 
+type Listener = (event: TrafficEvent) => void;
+
 interface Exchange {
   readonly number: number;
   readonly startedAt: number;
@@ -13,11 +15,12 @@ interface Exchange {
 }
 
 /** `--trace`: an `onTraffic` that prints each line with its exchange's number and the time since that began. */
-export function createTrace(): (event: TrafficEvent) => void {
+export function createTrace(next?: Listener): Listener {
   const open = new Map<number, Exchange>();
   let count = 0;
 
   return (event) => {
+    next?.(event);
     const exchange = open.get(event.channel) ?? { number: ++count, startedAt: performance.now(), partial: "" };
     open.set(event.channel, exchange);
     const stamp = `#${exchange.number} ${`+${Math.round(performance.now() - exchange.startedAt)}ms`.padStart(8)}`;

@@ -105,10 +105,10 @@ function chooseRemote(document: unknown, transport: ServerJsonOptions["transport
   throw new TypeError(`It has no "remotes" of type ${types.join(" or ")}${advice}`);
 }
 
-/** Entries from before September 2025 have other names for a few things. */
-function typeOf({ type, transport_type: olderType }: JsonObject): unknown {
-  const name = type ?? olderType;
-  return name === "streamable" ? "streamable-http" : name;
+/** Early entries have other names for a few things. */
+function typeOf(remote: JsonObject): unknown {
+  const name = remote.type ?? remote.transport_type ?? remote.transportType;
+  return name === "streamable" || name === "http" ? "streamable-http" : name;
 }
 
 function isSet(input: JsonObject, flag: "isRequired" | "isSecret"): boolean {
