@@ -1,0 +1,117 @@
+// Who can reach the server: web pages, strangers without a token, and the public.
+import { lookup } from "node:dns/promises";
+import { BlockList, isIP } from "node:net";
+import type { JsonObject } from "../../client.js";
+import { endSession, initializeProbe, streamProbe } from "./generations.js";
+import { modernProbe, type Seen } from "./probe.js";
+import type { Rule, Subject } from "./rule.js";
+
+const WELL_KNOWN = "/.well-known/oauth-protected-resource";
+const LOCAL_NAME = /^[^.:]+$|\.(localhost|local|internal|lan|home\.arpa)\.?$/;
+const NOT_PUBLIC = new BlockList();
+for (const subnet of "0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.168.0.0/16 ::/127 fc00::/7 fe80::/10".split(
+  " ",
+)) {
+  const [address = "", bits] = subnet.split("/");
+  NOT_PUBLIC.addSubnet(address, Number(bits), isIP(address) === 6 ? "ipv6" : "ipv4");
+}
+
+/** Why the public could not reach this URL, if it could not. */
+async function whyNotPublic(url: string): Promise<string | undefined> {
+  const host = new URL(url).hostname.replace(/^\[|\]$/g, "");
+  if (LOCAL_NAME.test(host)) return `${host} is a local name`;
+  const addresses = await lookup(host, { all: true }).catch(() => []);
+  if (addresses.length === 0) return `${host} does not resolve`;
+  const inner = addresses.find(({ address, family }) => NOT_PUBLIC.check(address, family === 6 ? "ipv6" : "ipv4"));
+  return inner && `${inner.address} is a loopback or private address`;
+}
+
+/** The first reply that holds protected-resource metadata, else the last one tried; nothing for an open server. */
+async function findMetadata({ send, url }: Subject) {
+  const challenge = await send(modernProbe("server/discover", {}, { authorization: undefined }));
+  if (challenge.status !== 401) return undefined;
+  const { origin, pathname } = new URL(url);
+  const named = /resource_metadata="([^"]+)"/.exec(String(challenge.headers["www-authenticate"]))?.[1];
+  // A server must not steer us into our own network.
+  const mayFollow = named && URL.canParse(named) && (new URL(named).origin === origin || !(await whyNotPublic(named)));
+  const places = mayFollow ? [named] : [origin + WELL_KNOWN + pathname.replace(/\/$/, ""), origin + WELL_KNOWN];
+  let seen: Seen = challenge;
+  for (const place of places) {
+    seen = await send({ method: "GET", url: place, headers: { accept: "application/json", authorization: undefined } });
+    if (seen.status === 200) break;
+  }
+  return { challenge, named, seen, metadata: seen.status === 200 ? seen.messages[0] : undefined };
+}
+
+function metadataProblem({ resource, authorization_servers: issuers }: JsonObject, url: string): string | undefined {
+  if (!Array.isArray(issuers) || issuers.length === 0) return "the metadata lists no authorization_servers";
+  const covers = typeof resource === "string" && `${url.split("?")[0]}/`.startsWith(resource.replace(/\/?$/, "/"));
+  return covers ? undefined : `the metadata is for the resource ${JSON.stringify(resource)}`;
+}
+
+const OPEN = { skipped: "the server asks for no token" };
+
+export const PUBLIC_URL_RULE: Rule = {
+  id: "public-url",
+  level: "MUST",
+  rule: "A remote in a registry's server.json can be reached by the public",
+  fix: "Publish a URL on a public host",
+  async run({ url, generations: { discovery } }) {
+    const problem = await whyNotPublic(url);
+    return problem || discovery.status === 0 ? { seen: discovery, problem } : undefined;
+  },
+};
+
+export const ORIGIN_RULE: Rule = {
+  id: "origin",
+  level: "MUST",
+  rule: "A request from a foreign Origin gets 403",
+  fix: "Check Origin against a list of allowed origins. Without that, any web page can reach a local server by DNS rebinding",
+  async run({ send, generations: { modern, legacy, sse } }) {
+    const headers = { origin: "https://millrace-check.invalid" };
+    const probes = [
+      modern && modernProbe("server/discover", {}, headers),
+      legacy && initializeProbe(headers),
+      sse && streamProbe(sse, headers),
+    ];
+    for (const probe of probes) {
+      const seen = probe && (await send(probe));
+      if (seen) await endSession(send, seen);
+      if (seen && seen.status !== 403) return { seen };
+    }
+    return undefined;
+  },
+};
+
+export const AUTH_RULES: Rule[] = [
+  {
+    id: "auth-discovery",
+    level: "SHOULD",
+    rule: "A server that asks for a token says where to get one",
+    fix: "Serve protected-resource metadata (RFC 9728), and name it in WWW-Authenticate. A fixed token needs neither",
+    async run(subject) {
+      const found = await findMetadata(subject);
+      if (!found) return OPEN;
+      return found.named || found.metadata
+        ? undefined
+        : { seen: found.challenge, problem: "401 names no metadata, and none is at the well-known URLs" };
+    },
+  },
+  {
+    id: "auth-metadata",
+    level: "MUST",
+    rule: "Protected-resource metadata names this server and an authorization server",
+    fix: "Serve it without a token, with this server's public URL as resource and at least one of authorization_servers",
+    async run(subject) {
+      const found = await findMetadata(subject);
+      if (!found) return OPEN;
+      const { named, metadata, seen } = found;
+      if (!metadata)
+        return named
+          ? { seen, problem: `no metadata was to be had from ${named}` }
+          : { skipped: "there is no metadata" };
+      const problem = metadataProblem(metadata, subject.url);
+      return problem ? { seen, problem } : undefined;
+    },
+  },
+];
