@@ -5,8 +5,7 @@ import { againstBare } from "./against-bare.js";
 function verify(messages) {
   const { tools } = resultOf(messages);
   assert.equal(tools.length, 20);
-  for (const { inputSchema } of tools)
-    assert.equal(inputSchema.properties.text.type, "string");
+  for (const { inputSchema } of tools) assert.equal(inputSchema.properties.text.type, "string");
 }
 
 export const list = {

@@ -115,4 +115,16 @@ export const COMMANDS: readonly CommandEntry[] = [
     flags: [addListenFlags, ...CLIENT_FLAGS],
     load: () => import("./listen.js"),
   },
+  {
+    name: "check",
+    usage: "[options] <target> [tool] [name=value...]",
+    summary: "audit a server's transport; it runs no tool unless one is named",
+    examples: [
+      `millrace check ${REMOTE}`,
+      `millrace check ${LOCAL} check region=eu item=gears`,
+      "millrace check server.json --json",
+    ],
+    flags: [addArgumentFlags, ...CLIENT_FLAGS],
+    load: () => import("./check.js"),
+  },
 ];
