@@ -13,7 +13,8 @@ const USAGE = `Usage: npm run bench -- [row...] [options]
 
   --ours           Only Millrace and each row's baseline, for tuning
   --rounds N       Rounds for each row (default 5; 7 with --ours)
-  --seconds S      Seconds for each contender in a round (default 0.6; 1 with --ours)
+  --seconds S      Seconds for each contender in a round (default 0.5; 1 with --ours)
+  --warm-up S      The longest that a row warms up (default 15)
   --node PATH|24   The Node that is measured (default: this one)
   --profile        Writes CPU profiles of Millrace's timed rounds to bench/build/
 
@@ -22,18 +23,20 @@ ${rows.map(({ name, title }) => `  ${name.padEnd(16)} ${title}`).join("\n")}`;
 
 function readArguments() {
   const [flag, text] = [{ type: "boolean" }, { type: "string" }];
-  const options = { ours: flag, profile: flag, help: flag, rounds: text, seconds: text, node: text };
+  const options = { ours: flag, profile: flag, help: flag, rounds: text, seconds: text, "warm-up": text, node: text };
   const { values, positionals } = parseArgs({ options, allowPositionals: true });
   const rounds = Number(values.rounds ?? (values.ours ? 7 : 5));
-  const seconds = Number(values.seconds ?? (values.ours ? 1 : 0.6));
+  const seconds = Number(values.seconds ?? (values.ours ? 1 : 0.5));
+  const warmUpSeconds = Number(values["warm-up"] ?? 15);
   if (!(Number.isInteger(rounds) && rounds >= 1 && rounds <= 100)) throw new Error("--rounds takes 1 to 100");
   if (!(seconds >= 0.1 && seconds <= 60)) throw new Error("--seconds takes 0.1 to 60");
+  if (!(warmUpSeconds >= 1 && warmUpSeconds <= 300)) throw new Error("--warm-up takes 1 to 300");
   const named = positionals.map((name) => {
     const row = rows.find((candidate) => candidate.name === name);
     if (!row) throw new Error(`There is no row "${name}"`);
     return row;
   });
-  return { ...values, rounds, seconds, chosen: named.length > 0 ? named : rows };
+  return { ...values, rounds, seconds, warmUpSeconds, chosen: named.length > 0 ? named : rows };
 }
 
 async function runRow(row, settings) {

@@ -58,8 +58,10 @@ export function figuresTable({ row, node, samples }) {
     name,
     `${number(median(roundsOf(samples, { of: name, against: baseline, metric: compared })))}×`,
     ...metrics.map((metric) => number(median(valuesOf(samples, name, metric)))),
+    `${number(samples[name].at(-1)[compared] / samples[name][0][compared])}×`,
   ]);
-  return `### ${row.name}: ${row.title} (Node ${node})\n\n${table(["Contender", "Ratio", ...heads], lines)}`;
+  const figures = table(["Contender", "Ratio", ...heads, "last round against first"], lines);
+  return `### ${row.name}: ${row.title} (Node ${node})\n\n${figures}`;
 }
 
 const number = (value) =>

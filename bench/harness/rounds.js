@@ -1,4 +1,4 @@
-// Starts a row's contenders, warms each up, and then lets them take turns.
+// Starts a row's contenders, warms them up, and then lets them take turns.
 import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
 import { inBench } from "./paths.js";
@@ -8,7 +8,7 @@ import { createStage } from "./stage.js";
  * A row has `contenders` (its baseline first) and `peers`. Each is a function from the stage to:
  *
  *   sample(seconds)  one round's figures, by the names in report.js
- *   warmUp()         optional
+ *   warmUp(seconds)  optional: takes about that long at most
  *   process          optional: what to profile
  *   reply            the verified messages, in a row with `sameReply`
  *
@@ -22,7 +22,7 @@ export async function measure(row, settings) {
       entrants.push({ name, samples: [], ...(await blaming(name, () => start(stage))) });
     }
     if (row.sameReply) assert.deepEqual(entrants[1].reply, entrants[0].reply);
-    for (const { name, warmUp } of entrants) await blaming(name, () => warmUp?.());
+    await stage.unpinned(() => warmAll(entrants, settings.warmUpSeconds));
 
     const profiled = settings.profile ? entrants.filter((each) => each.process && /^Millrace/.test(each.name)) : [];
     for (const entrant of profiled) await entrant.process.ask("startProfile");
@@ -37,6 +37,12 @@ export async function measure(row, settings) {
   } finally {
     await stage.close();
   }
+}
+
+/** All at once, since the slow ones take long. A failure waits for the rest, so that no load outlives the row. */
+async function warmAll(entrants, seconds) {
+  const outcomes = await Promise.allSettled(entrants.map(({ name, warmUp }) => blaming(name, () => warmUp?.(seconds))));
+  for (const { status, reason } of outcomes) if (status === "rejected") throw reason;
 }
 
 async function blaming(name, work) {

@@ -1,4 +1,4 @@
-// How each server is started. Every function here gives `async (stage) => ({ url, process })`.
+// How each server is started. Most take settings, and give `async (stage) => ({ url, process })`.
 import { rm, writeFile } from "node:fs/promises";
 import { here as inInterop, installPython, run } from "../../interop/install.js";
 import { CLI, inBench, program } from "./paths.js";
@@ -22,21 +22,21 @@ export const sdk = nodeProgram("sdk.js");
 export const tmcp = nodeProgram("tmcp.js");
 export const byteProxy = nodeProgram("byte-proxy.js");
 
-export const goSdk =
-  ({ replies = "json" } = {}) =>
-  async (stage) => {
-    const binary = inBench("build/go-sdk");
-    await run("go", ["build", "-buildvcs=false", "-o", binary, program("go-sdk.go")], { cwd: inInterop("go") });
-    // With a heap this small, the default would have it collect all the time.
-    return startServer(stage, (port) => [binary, port, replies], { GOMAXPROCS: "1", GOGC: "800" });
-  };
+/** Neither Go nor Python compiles as it runs. */
+const SHORT_WARM_UP = { warmUpRequests: 500 };
 
-export const pythonSdk =
-  ({ replies = "json" } = {}) =>
-  async (stage) => {
-    const python = await installPython(program("python-requirements.txt"), inBench("build/python"));
-    return startServer(stage, (port) => [python, program("python-sdk.py"), port, replies]);
-  };
+export async function goSdk(stage) {
+  const binary = inBench("build/go-sdk");
+  await run("go", ["build", "-buildvcs=false", "-o", binary, program("go-sdk.go")], { cwd: inInterop("go") });
+  // With a heap this small, the default would have it collect all the time.
+  const env = { GOMAXPROCS: "1", GOGC: "800" };
+  return { ...(await startServer(stage, (port) => [binary, port], env)), ...SHORT_WARM_UP };
+}
+
+export async function pythonSdk(stage) {
+  const python = await installPython(program("python-requirements.txt"), inBench("build/python"));
+  return { ...(await startServer(stage, (port) => [python, program("python-sdk.py"), port])), ...SHORT_WARM_UP };
+}
 
 /** Bare servers on the load's core, for something else to call. Returns their URLs. */
 export async function startUpstreams(stage, count = 1) {

@@ -23,9 +23,11 @@ export async function takeCores() {
   const allowed = /Cpus_allowed_list:(.*)/.exec(readFileSync("/proc/self/status", "utf8"))[1].match(/\d+/g);
   const cores = { load: allowed[0], measured: allowed.at(-1) };
   if (cores.load === cores.measured) throw new Error("The benchmark needs two cores");
-  await run("taskset", ["--all-tasks", "--cpu-list", "--pid", cores.load, String(process.pid)]);
+  await pin(process.pid, cores.load);
   return cores;
 }
+
+const pin = (pid, coreList) => run("taskset", ["--all-tasks", "--cpu-list", "--pid", coreList, String(pid)]);
 
 export async function findNode(wanted = process.execPath) {
   const path = wanted === "24" ? await installNode24() : wanted;
@@ -46,10 +48,12 @@ export const urlOf = (port, path = "/mcp") => `http://127.0.0.1:${port}${path}`;
 /** Starts one row's processes, and ends them all on `close`. `node` is the binary that is measured. */
 export function createStage({ cores, node }) {
   const cleanUps = [];
+  const measured = [];
 
   function start(core, command, env) {
     const started = startProcess(["taskset", "--cpu-list", core, ...command], env);
     cleanUps.push(started.stop);
+    if (core === cores.measured) measured.push(started.pid);
     return started;
   }
 
@@ -60,6 +64,12 @@ export function createStage({ cores, node }) {
     probed: (...args) => [node, "--expose-gc", "--import", inBench("harness/probe.js"), ...args],
     startMeasured: (command, env) => start(cores.measured, command, env),
     startBeside: (command, env) => start(cores.load, command, env),
+    /** Lets the measured processes use both cores for a while. */
+    async unpinned(work) {
+      for (const pid of measured) await pin(pid, `${cores.load},${cores.measured}`);
+      await work();
+      for (const pid of measured) await pin(pid, cores.measured);
+    },
     onClose: (cleanUp) => cleanUps.push(cleanUp),
     async close() {
       for (const cleanUp of cleanUps.reverse()) await cleanUp();
@@ -81,6 +91,8 @@ function startProcess([command, ...args], env) {
   const failure = (what) => new Error(`${args.slice(2).join(" ")} ${what}\n${log}`);
 
   return {
+    pid: child.pid,
+
     /** CPU time of all the process's threads, in user and kernel mode, without its children's. */
     cpuMicroseconds() {
       if (!running.has(child)) throw failure("exited");

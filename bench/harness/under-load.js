@@ -4,13 +4,15 @@ import { inBench } from "./paths.js";
 import { post } from "./wire.js";
 import { wrk } from "./wrk.js";
 
-/** Enough requests for V8 to optimise, within a time that the slow contenders can afford. */
-const WARM_UP = { requests: 10_000, minSeconds: 1, maxSeconds: 3 };
+/** V8 goes on optimising a server for some 10,000 requests, and it takes up to four times the CPU until then. */
+const WARM_UP_REQUESTS = 20_000;
+/** Large bodies spend their time in native code, and need far fewer. */
+const WARM_UP_BYTES = 300e6;
 
 let bodies = 0;
 
 /**
- * `start(stage)` gives `{ url, process }`. `work` is one of wire.js, or a function from the server to one.
+ * `start(stage)` gives `{ url, process, warmUpRequests? }`. `work` is one of wire.js, or a function from the server to one.
  * `figures` may add to each round's.
  */
 export function underLoad(start, work, { connections = 32, figures } = {}) {
@@ -32,16 +34,17 @@ export function underLoad(start, work, { connections = 32, figures } = {}) {
       return summary;
     }
 
+    async function checkedLoad(seconds) {
+      const summary = await load(seconds, true);
+      replyBytes = summary.bytes / summary.requests;
+      return summary;
+    }
+
     return {
       process: server.process,
       reply: messages,
 
-      warmUp: () =>
-        warmUp(async (seconds) => {
-          const { requests, bytes } = await load(seconds, true);
-          replyBytes = bytes / requests;
-          return requests;
-        }),
+      warmUp: (maxSeconds) => warmUp(checkedLoad, maxSeconds, server.warmUpRequests ?? WARM_UP_BYTES / body.length),
 
       async sample(seconds) {
         const { requests, bytes, ...sample } = await timed(server.process, () => load(seconds, false));
@@ -55,12 +58,12 @@ export function underLoad(start, work, { connections = 32, figures } = {}) {
   };
 }
 
-/** `load(seconds)` gives the number of requests that it made. */
-export async function warmUp(load) {
-  const requests = await load(WARM_UP.minSeconds);
-  const secondsNeeded = (WARM_UP.requests / requests) * WARM_UP.minSeconds;
-  const more = Math.min(secondsNeeded, WARM_UP.maxSeconds) - WARM_UP.minSeconds;
-  if (more > 0.1) await load(more);
+/** Repeats `load(seconds)` until it has made enough requests, or the time is up. */
+export async function warmUp(load, maxSeconds, enough = WARM_UP_REQUESTS) {
+  const deadline = Date.now() + maxSeconds * 1000;
+  let missing = Math.min(enough, WARM_UP_REQUESTS);
+  do missing -= (await load(1)).requests;
+  while (missing > 0 && Date.now() < deadline);
 }
 
 /** Adds the figures that come from a process's CPU time to the `{ requests, elapsed }` of a load. */

@@ -12,7 +12,7 @@ function aheadOfEveryPeer(others) {
   return { ...row, title: "A small tools/call", targets: [{ against: BARE, atMost: 1.3, aim: 1.1 }, ...ahead] };
 }
 
-export const call = { name: "call", ...aheadOfEveryPeer({ "Go SDK": goSdk(), "Python SDK": pythonSdk() }) };
+export const call = { name: "call", ...aheadOfEveryPeer({ "Go SDK": goSdk, "Python SDK": pythonSdk }) };
 
 export const callOnNode24 = { name: "call-24", node: "24", ...aheadOfEveryPeer() };
 

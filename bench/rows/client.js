@@ -9,7 +9,7 @@ const calling = (client) => async (stage) => {
   const load = (seconds) => process.ask("load", seconds);
   return {
     process,
-    warmUp: () => warmUp(async (seconds) => (await load(seconds)).requests),
+    warmUp: (maxSeconds) => warmUp(load, maxSeconds),
     sample: (seconds) => timed(process, () => load(seconds)),
   };
 };
