@@ -47,12 +47,17 @@ export async function renew(opened: Account, rejection: Rejection, stop: Cancell
   const { challenge, lacksScopes } = rejection;
   const [account, found] = await locate(opened, challenge);
   const needed = lacksScopes ? found.suggestedScopes : [];
-  const isBetter = (stored: SignIn) =>
-    stored.accessToken !== rejection.signIn?.accessToken && !isDue(stored) && hasScopes(stored.scopes, needed);
+  const isUntried = (stored: SignIn) =>
+    stored.accessToken !== rejection.signIn?.accessToken && hasScopes(stored.scopes, needed);
+  const isBetter = (stored: SignIn) => isUntried(stored) && !isDue(stored);
 
   const stored = await storedFor(account, found);
   if (stored && isBetter(stored)) return { signIn: await adopt(account, stored), how: "stored" };
-  if (stored?.refreshToken && needsPerson(account.options) && !lacksScopes && !rejection.hasRefreshed) {
+  if (
+    stored?.refreshToken &&
+    needsPerson(account.options) &&
+    (lacksScopes ? isUntried(stored) : !rejection.hasRefreshed)
+  ) {
     const refreshed = await refresh(account, found, stored);
     if (refreshed) return { signIn: await adopt(account, refreshed), how: "refreshed" };
   }
