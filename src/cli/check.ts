@@ -1,5 +1,5 @@
 import { createClient, type JsonObject, type Logger, type ServerCapabilities, type Tool } from "../client.js";
-import { findNamed, readArguments, typeArguments } from "./arguments.js";
+import { notListed, readArguments, typeArguments } from "./arguments.js";
 import { AUTH_RULES, ORIGIN_RULE, PUBLIC_URL_RULE } from "./check/access-rules.js";
 import { findGenerations } from "./check/generations.js";
 import { HEADER_RULES } from "./check/header-rules.js";
@@ -84,7 +84,8 @@ async function examine(
   };
   const send = createSend({ url: target.url, headers, tls, timeoutMs, signal });
   const generations = await findGenerations(target.url, send);
-  const tool = name === undefined || !generations.modern ? undefined : findNamed("tool", name, tools);
+  const tool = tools.find((listed) => listed.name === name);
+  if (name !== undefined && !tool && generations.modern) throw notListed("tool", name, tools);
   return {
     url: target.url,
     send,
