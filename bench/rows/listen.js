@@ -10,22 +10,24 @@ const FIRST_STREAMS = 250;
 const LISTENERS = 10_000;
 const UPDATES = { warmUp: 2, timed: 5 };
 
-const holdingStreams = (start) => async (stage) => {
-  const { url, process } = await start(stage);
-  return {
-    async sample() {
-      const first = await openListeners(url, FIRST_STREAMS);
-      try {
-        const before = await process.ask("heap");
-        const streams = await openListeners(url, IDLE_STREAMS);
-        const after = await process.ask("heap").finally(streams.close);
-        return { heap: (after - before) / IDLE_STREAMS / 1024 };
-      } finally {
-        first.close();
-      }
-    },
+const holdingStreams =
+  (start, count = IDLE_STREAMS) =>
+  async (stage) => {
+    const { url, process } = await start(stage);
+    return {
+      async sample() {
+        const first = await openListeners(url, FIRST_STREAMS);
+        try {
+          const before = await process.ask("heap");
+          const streams = await openListeners(url, count);
+          const after = await process.ask("heap").finally(streams.close);
+          return { heap: (after - before) / count / 1024 };
+        } finally {
+          first.close();
+        }
+      },
+    };
   };
-};
 
 export const listenHeap = {
   name: "listen-heap",
@@ -33,7 +35,11 @@ export const listenHeap = {
   // A second round would find tables that the first had already grown.
   maxRounds: 1,
   contenders: { [BARE]: holdingStreams(bare()), Millrace: holdingStreams(ours()) },
-  peers: { tmcp: holdingStreams(tmcp()), "TypeScript SDK": holdingStreams(sdk({ withNote: true })) },
+  // These take most of a minute to open 5,000.
+  peers: {
+    "tmcp, at 1,000": holdingStreams(tmcp(), 1000),
+    "TypeScript SDK, at 1,000": holdingStreams(sdk({ withNote: true }), 1000),
+  },
   targets: [{ metric: "heap", atMost: 8 }],
 };
 
