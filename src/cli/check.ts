@@ -85,7 +85,7 @@ async function examine(
   const send = createSend({ url: target.url, headers, tls, timeoutMs, signal });
   const generations = await findGenerations(target.url, send);
   const tool = tools.find((listed) => listed.name === name);
-  if (name !== undefined && !tool && generations.modern) throw notListed("tool", name, tools);
+  if (name !== undefined && !tool && tools.length > 0) throw notListed("tool", name, tools);
   return {
     url: target.url,
     send,
