@@ -3,7 +3,7 @@ import { usageError } from "./failure.js";
 import type { ArgumentFlags } from "./flags.js";
 import { didYouMean, isObject, parseJson, readText, splitPair } from "./input.js";
 import { describeType, type Field, typedValue, untypedField } from "./schema.js";
-import { note, safeLine, stderrStyle } from "./terminal.js";
+import { warn } from "./terminal.js";
 
 export interface GivenArguments {
   readonly json: JsonObject;
@@ -45,8 +45,7 @@ export function typeArguments({ json, pairs }: GivenArguments, fields: readonly 
 /** It is sent all the same, since a schema need not name every argument. */
 function warnOfUnknown(name: string, fields: readonly Field[]): void {
   const names = fields.map((field) => field.name);
-  const text = `"${name}" is not a declared argument. ${didYouMean(name, names) ?? `Those are: ${names.join(", ")}.`}`;
-  note(`${stderrStyle("yellow", "warning:")} ${safeLine(text)}`);
+  warn(`"${name}" is not a declared argument. ${didYouMean(name, names) ?? `Those are: ${names.join(", ")}.`}`);
 }
 
 export function notListed(kind: "tool" | "prompt", name: string, items: readonly { name: string }[]): Error {

@@ -21,14 +21,14 @@ export function createPrinter(stem: string, { output }: SaveFlags, { isExact = f
 
   /** A pipe gets the text as it is; a terminal must not obey it. */
   function text(value: string): void {
-    const shown = process.stdout.isTTY || output === "-" ? safeText(value) : String(value);
-    if (output === "-" && !isExact) note(shown);
+    const shown = process.stdout.isTTY ? safeText(value) : String(value);
+    // Beside binary content on stdout, text would spoil the file.
+    if (output === "-" && !isExact) note(safeText(value));
     else if (shown.endsWith("\n") || (isExact && !process.stdout.isTTY)) process.stdout.write(shown);
     else print(shown);
   }
 
-  async function save(base64: string, mimeType = "application/octet-stream"): Promise<void> {
-    const bytes = Buffer.from(String(base64), "base64");
+  async function save(bytes: Uint8Array, mimeType = "application/octet-stream"): Promise<void> {
     if (output === "-") {
       if (process.stdout.isTTY) throw usageError("Binary content is not for a terminal", "Pipe it, or name a file.");
       process.stdout.write(bytes);
@@ -46,13 +46,15 @@ export function createPrinter(stem: string, { output }: SaveFlags, { isExact = f
   }
 
   async function resource(contents: ResourceContents): Promise<void> {
-    if ("text" in contents) text(contents.text);
-    else await save(contents.blob, contents.mimeType);
+    if (!("text" in contents)) await save(Buffer.from(String(contents.blob), "base64"), contents.mimeType);
+    else if (output === undefined || output === "-") text(contents.text);
+    else await save(Buffer.from(String(contents.text)), contents.mimeType ?? "text/plain");
   }
 
   async function content(part: Content): Promise<void> {
     if (part.type === "text") text(part.text);
-    else if (part.type === "image" || part.type === "audio") await save(part.data, part.mimeType);
+    else if (part.type === "image" || part.type === "audio")
+      await save(Buffer.from(String(part.data), "base64"), part.mimeType);
     else if (part.type === "resource") await resource(part.resource);
     else if (part.type === "resource_link") text(part.uri);
     else printJson(part);

@@ -82,10 +82,7 @@ export interface SaveFlags {
 }
 
 export const addSaveFlag = flagGroup("Options", () => [
-  new Option(
-    "-o, --output <file>",
-    'where binary content goes, or "-" for stdout (default: a new file here)',
-  ).conflicts("json"),
+  new Option("-o, --output <file>", 'save images, audio and resources here; "-" is stdout').conflicts("json"),
 ]);
 
 export interface QuestionFlags {

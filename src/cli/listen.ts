@@ -3,7 +3,7 @@ import type { Invocation } from "./commands.js";
 import { Exit, failure } from "./failure.js";
 import { type ClientFlags, withClient } from "./session.js";
 import { resolveTarget } from "./target.js";
-import { note, print, printJson, safeLine, stderrStyle, stdoutStyle } from "./terminal.js";
+import { note, print, printJson, safeLine, stdoutStyle, warn } from "./terminal.js";
 
 const LISTS = ["tools", "resources", "prompts"] as const;
 
@@ -36,9 +36,7 @@ function announce(honoured: ListenFilter, uris: readonly string[]): void {
   if (topics.length === 0) {
     throw failure(Exit.Refused, "The server announces no changes", 'Run "millrace info" to see what it offers.');
   }
-  for (const uri of uris) {
-    if (!watched.includes(uri)) note(`${stderrStyle("yellow", "warning:")} The server does not watch ${safeLine(uri)}`);
-  }
+  for (const uri of uris) if (!watched.includes(uri)) warn(`The server does not watch ${uri}`);
   note(`Listening for changes to ${safeLine(topics.join(", "))}. Ctrl-C stops.`);
 }
 

@@ -4,15 +4,19 @@ import { Exit, failure } from "./failure.js";
 import type { QuestionFlags } from "./flags.js";
 import { splitPair } from "./input.js";
 import { describeType, type Field, fieldsOf, typedValue } from "./schema.js";
-import { canPrompt, note, safeLine } from "./terminal.js";
+import { canPrompt, note, safeLine, warn } from "./terminal.js";
 
 /** Both are declared even without a terminal: an error that shows the question helps more than a missing tool. */
-export function createAnswers(flags: QuestionFlags): Pick<ClientOptions, "onElicit" | "onSample"> {
+export function createAnswers(
+  flags: QuestionFlags,
+): Pick<ClientOptions, "onElicit" | "onSample"> & { warnOfUnused(): void } {
   const answers = (flags.answer ?? []).map((word) => splitPair(word, "--answer"));
+  const unused = new Set(answers.map(([name]) => name));
 
   /** Answers of one name are used in turn, and the last one stays. */
   function answerFor(field: Field): [string, unknown][] {
     const [answer, next] = answers.filter(([name]) => name === field.name);
+    unused.delete(field.name);
     if (answer && next) answers.splice(answers.indexOf(answer), 1);
     return answer ? [[field.name, typedValue(answer[1], field)]] : [];
   }
@@ -48,6 +52,7 @@ export function createAnswers(flags: QuestionFlags): Pick<ClientOptions, "onElic
 
   return {
     onElicit,
+    warnOfUnused: () => unused.size > 0 && warn(`No question had a field named ${[...unused].join(" or ")}`),
     async onSample(request, { signal }) {
       if (flags.sample === undefined && !canPrompt()) throw unanswered("for a model's answer", "--sample <text>");
       const text = flags.sample ?? (await (await import("./prompts.js")).askForSample(request, signal));

@@ -11,7 +11,7 @@ const TRACE = "Add --trace to see each exchange.";
 
 /** The exit code and the next step for each fault that is not the server's refusal of a request. */
 const FAULTS: Record<number, [exitCode: number, hint?: string]> = {
-  [ErrorCode.Unavailable]: [Exit.Unreachable, `Check that the server runs, and that the target is right. ${TRACE}`],
+  [ErrorCode.Unavailable]: [Exit.Unreachable, `Check the target, and that the server can run. ${TRACE}`],
   [ErrorCode.BadReply]: [Exit.Unreachable, `Check that this is an MCP endpoint; most URLs end in /mcp. ${TRACE}`],
   [ErrorCode.OutcomeUnknown]: [Exit.Unreachable, "See whether the call took effect before you repeat it."],
   [ErrorCode.LimitExceeded]: [Exit.Unreachable],
@@ -21,6 +21,13 @@ const FAULTS: Record<number, [exitCode: number, hint?: string]> = {
   [ErrorCode.Timeout]: [Exit.Timeout],
   [ErrorCode.MethodNotFound]: [Exit.Refused, 'Run "millrace info" to see what the server offers.'],
   [ErrorCode.MissingClientCapability]: [Exit.Unanswered, "If the server needs roots, add --root <folder>."],
+};
+
+/** For servers that give these refusals a JSON-RPC code of their own choice. */
+const CODE_BY_STATUS: Record<number, number> = {
+  401: ErrorCode.Unauthorized,
+  403: ErrorCode.Forbidden,
+  404: ErrorCode.BadReply,
 };
 
 export async function runCommand(load: () => Promise<CommandModule>, given: Omit<Invocation<object>, "signal">) {
@@ -53,7 +60,7 @@ export function explain(error: unknown): Failure {
   // The library throws these for a bad option, and Node the others for a file that it cannot open.
   if (error instanceof TypeError || (error instanceof Error && "path" in error)) return usageError(withFlags(error));
   if (!(error instanceof McpError)) return failure(Exit.Failed, messageOf(error), "Add --verbose to see more.");
-  const [exitCode, hint] = FAULTS[error.code] ?? [Exit.Refused];
+  const [exitCode, hint] = FAULTS[error.code] ?? FAULTS[CODE_BY_STATUS[error.status ?? 0] ?? 0] ?? [Exit.Refused];
   if (exitCode === Exit.Refused) return failure(exitCode, `The server refused: ${error.message} (${error.code})`, hint);
   const message = error.fromPeer ? error.message : withFlags(error);
   return failure(exitCode, message, message.includes("millrace login") ? undefined : hint);

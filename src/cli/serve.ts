@@ -1,7 +1,7 @@
 import { lookup } from "node:dns/promises";
 import { once } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
-import { ErrorCode, type Logger, McpError, type Service } from "../client.js";
+import { type Logger, McpError, type Service } from "../client.js";
 import { type Running, type ServeOptions, serve } from "../node.js";
 import { authenticatorFrom, type ProtectionFlags } from "./auth-protect.js";
 import type { Invocation } from "./commands.js";
@@ -14,6 +14,14 @@ import { print, safeLine, stdoutStyle } from "./terminal.js";
 
 type Flags = ServeFlags & ProtectionFlags & TargetFlags & LogFlags & LimitFlags;
 
+/** What is served. */
+interface Source {
+  readonly name: string;
+  readonly service: Service;
+  /** Runs once the port is ours. If it rejects, the command fails. */
+  start(): Promise<void>;
+}
+
 /** How long the URL is held back, so that a server which fails at once is never announced. */
 const FIRST_ANSWER_MS = 1000;
 
@@ -21,33 +29,47 @@ export async function run(invocation: Invocation<Flags>): Promise<number> {
   const { flags, signal } = invocation;
   const stopped = once(signal, "abort");
   const logger = createLog(flags);
-  const { target } = await resolveTarget(invocation);
   const options = await endpointOptions(flags, logger);
-  const service = await openTarget(target, flags, {
-    ...limitsFrom(flags),
-    logger,
-    isolate: flags.isolate,
-    roots: flags.callerRoots ? "caller" : rootsFrom(flags),
-    hasPerson: false,
-  });
-
-  const running = await listen(service, options);
+  const source = await openSource(invocation, options, logger);
+  const running = await listen(source.service, options);
+  const started = source.start();
   try {
-    const started = probe(service, signal).catch((error) => {
-      if (signal.aborted) return;
-      // A server at a URL may come up later. A command that does not run now never will.
-      if ("url" in target) return logger.warn({ reason: messageOf(error) }, "The server does not answer yet");
-      if (error instanceof McpError && (error.fromPeer || error.code === ErrorCode.Cancelled)) return;
-      throw failure(Exit.Unreachable, messageOf(error), "Check that the command runs by itself.");
-    });
     await Promise.race([started, delay(FIRST_ANSWER_MS)]);
-    announce(describeTarget(target), running, flags, options);
+    announce(source.name, running, flags, options);
     await Promise.race([stopped, started.then(() => stopped)]);
     logger.info({ signal: signal.reason }, "Draining; a second signal stops at once");
   } finally {
     await running.close();
   }
+  await started;
   return Exit.Success;
+}
+
+async function openSource(invocation: Invocation<Flags>, { auth }: ServeOptions, logger: Logger): Promise<Source> {
+  const { flags, signal } = invocation;
+  const { isolate } = flags;
+  const { target } = await resolveTarget(invocation);
+  const roots = flags.callerRoots ? "caller" : rootsFrom(flags);
+  const open = () => openTarget(target, flags, { ...limitsFrom(flags), logger, isolate, roots, hasPerson: false });
+  const service = await open();
+
+  async function start(): Promise<void> {
+    // Where callers get children of their own, the one that is started here would serve nobody.
+    const trial = auth || isolate === "session" ? await open() : service;
+    try {
+      await probe(trial, signal);
+    } catch (error) {
+      if (signal.aborted) return;
+      // A server at a URL may come up later. A command that does not run now never will.
+      if ("url" in target) logger.warn({ reason: messageOf(error) }, "The server does not answer yet");
+      else if (!(error instanceof McpError && error.fromPeer)) {
+        throw failure(Exit.Unreachable, messageOf(error), "Check that the command runs by itself.");
+      }
+    } finally {
+      if (trial !== service) await trial.close?.();
+    }
+  }
+  return { name: describeTarget(target), service, start };
 }
 
 async function endpointOptions(flags: Flags, logger: Logger): Promise<ServeOptions> {

@@ -33,7 +33,7 @@ export async function withClient<T>(
 ): Promise<T> {
   const { timeoutMs, totalTimeoutMs, maxMessageBytes, verbose = false } = flags;
   const roots = rootsFrom(flags);
-  const answers = createAnswers(flags);
+  const { warnOfUnused, ...answers } = createAnswers(flags);
   const childLines: string[] = [];
   const logger = createLogger(verbose, childLines);
   const service = await openTarget(target, flags, { maxMessageBytes, logger, onTraffic });
@@ -51,6 +51,7 @@ export async function withClient<T>(
     throw error;
   } finally {
     showStatus("");
+    warnOfUnused();
     await client.close();
   }
 }
@@ -68,14 +69,19 @@ function createLogger(isVerbose: boolean, childLines: string[]): Logger {
     );
     remark(label, [message, ...shown].join(" "));
   };
+  let lastPid: unknown;
   return {
     debug: isVerbose ? show("debug:") : () => {},
     info(fields, message) {
-      const { line } = fields;
+      const { line, childPid } = fields;
+      // A child that is started again says the same again.
+      if (typeof line === "string" && childPid !== lastPid) childLines.length = 0;
+      lastPid = childPid ?? lastPid;
       if (isVerbose) return typeof line === "string" ? remark("server:", line) : show("info:")(fields, message);
       if (typeof line === "string" && childLines.push(line) > LAST_LINES) childLines.shift();
     },
-    warn: show("warning:"),
+    // What is about to be retried ends either well or in an error that says the same.
+    warn: (fields, message) => (isVerbose || !("retryInMs" in fields)) && show("warning:")(fields, message),
     error: show("error:"),
   };
 }

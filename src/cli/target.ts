@@ -2,30 +2,25 @@
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { type RemoteOptions, type Root, remote, resolveServerJson, type Service } from "../client.js";
+import type { ServerConfig } from "../gateway.js";
+import type { StdioOptions } from "../node.js";
 import { credentialsFrom } from "./auth-sign-in.js";
 import type { Invocation } from "./commands.js";
 import { usageError } from "./failure.js";
 import type { TargetFlags } from "./flags.js";
-import { parseJson, readText, splitPair } from "./input.js";
+import { didYouMean, parseJson, readText, splitPair } from "./input.js";
 import { hideSecrets, keepSecret, keepSecretHeaders } from "./secrets.js";
-import { canPrompt } from "./terminal.js";
+import { canPrompt, warn } from "./terminal.js";
 import { createTrace } from "./trace.js";
 
-export interface UrlTarget {
+export interface UrlTarget extends Pick<ServerConfig, "protocol" | "signIn"> {
   readonly url: string;
   readonly headers: Record<string, string>;
-  readonly protocol?: RemoteOptions["protocol"];
 }
 
-export interface CommandTarget {
-  readonly command: string;
-  readonly args?: readonly string[];
-  readonly env?: Record<string, string>;
-  readonly cwd?: string;
-  readonly inheritEnv?: boolean;
-}
+export type Target = UrlTarget | StdioOptions;
 
-export type Target = UrlTarget | CommandTarget;
+const POLICY_KEYS = ["scopes", "tools", "prompts", "resources", "routes", "rateLimit"] as const;
 
 /** The target, and the words that follow it. More than `maxWords` of them is an error. */
 export async function resolveTarget(
@@ -42,12 +37,14 @@ export async function resolveTarget(
   const headers = parseHeaders(flags.header ?? []);
   let target: Target;
   if (command !== undefined) target = { command, args };
-  else if (flags.config !== undefined) target = await fromConfig(flags.config, address);
+  else if (flags.config !== undefined)
+    target = await fromConfig(flags.config, address, name === "serve" || name === "connect");
   else if (address === undefined) throw usageError('Name a server: a URL, or a command after "--"', help);
   else if (/^https?:\/\//i.test(address)) target = { url: address, headers };
   else if (/\.jsonc?$/i.test(address)) target = await fromServerJson(address, headers, flags, signal);
   else throw notATarget(address);
 
+  if (flags.var && !("secrets" in target)) throw usageError("--var is for a server.json");
   if (rest.length > maxWords) throw usageError(`"${rest[maxWords]}" is one word too many`, help);
   if ("url" in target) {
     target = { ...target, headers: { ...lowerCased(target.headers), ...headers } };
@@ -86,8 +83,20 @@ function parseHeaders(lines: readonly string[]): Record<string, string> {
   return Object.fromEntries(headers);
 }
 
-async function fromConfig(_path: string, _name: string | undefined): Promise<Target> {
-  throw usageError("--config is not available yet");
+async function fromConfig(path: string, name: string | undefined, isRelay: boolean): Promise<Target> {
+  const { readConfig } = await import("../gateway.js");
+  const [server] = name === undefined ? [] : Object.values((await readConfig(path, { only: name })).mcpServers);
+  if (!server) {
+    const names = Object.keys((await readConfig(path)).mcpServers);
+    const hint = (name && didYouMean(name, names)) || `It has: ${names.join(", ") || "none"}`;
+    throw usageError(name ? `${path} has no enabled server named "${name}"` : `Name a server of ${path}`, hint);
+  }
+  const policy = POLICY_KEYS.filter((key) => server[key] !== undefined).join(", ");
+  const unapplied = `${path}: only the gateway applies the policy of "${name}" (${policy})`;
+  if (policy && isRelay) throw usageError(unapplied, `Run "millrace serve --config ${path}", without a name.`);
+  if (policy) warn(unapplied);
+  const { url, headers = {}, command = "" } = server;
+  return url === undefined ? { ...server, command, inheritEnv: false } : { ...server, url, headers };
 }
 
 async function fromServerJson(path: string, headers: UrlTarget["headers"], flags: TargetFlags, signal: AbortSignal) {
@@ -126,21 +135,19 @@ export async function openTarget(
   flags: TargetFlags,
   { hasPerson, ...given }: RemoteOptions & { hasPerson?: boolean } = {},
 ): Promise<Service> {
-  const options = { roots: rootsFrom(flags), ...given };
-  if (flags.trace) options.onTraffic = createTrace(given.onTraffic);
-  if (!("url" in target)) {
-    const { stdio } = await import("../node.js");
-    return stdio({ ...options, ...target, protocol: flags.protocol });
-  }
-  const { url, headers } = target;
+  const transport = flags.transport && ({ http: "auto", sse: "sse" } as const)[flags.transport];
+  const chosen: RemoteOptions = { roots: rootsFrom(flags), protocol: flags.protocol ?? transport, ...given };
+  if (flags.trace) chosen.onTraffic = createTrace(given.onTraffic);
+  // What a configuration file says holds unless a flag says otherwise.
+  const options: RemoteOptions = Object.fromEntries(Object.entries(chosen).filter(([, value]) => value !== undefined));
+  if (!("url" in target)) return (await import("../node.js")).stdio({ ...target, ...options });
+
+  const { url, headers, signIn } = target;
   const pair = await readKeyPair("--cert and --key", flags.cert, flags.key);
   const ca = flags.ca && (await readText(flags.ca));
-  const pinned = flags.transport && ({ http: "auto", sse: "sse" } as const)[flags.transport];
-  return remote(url, {
-    ...options,
-    headers,
-    protocol: flags.protocol ?? pinned ?? target.protocol,
-    tls: (ca ?? pair) ? { ca, ...pair } : undefined,
-    auth: await credentialsFrom(flags, { headers, hasPerson }),
-  });
+  const auth =
+    typeof signIn === "object"
+      ? (await import("../auth.js")).signIn({ storedOnly: true, ...signIn })
+      : await credentialsFrom(flags, { headers, hasPerson });
+  return remote(url, { ...target, ...options, auth, tls: (ca ?? pair) ? { ca, ...pair } : undefined });
 }

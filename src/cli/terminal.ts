@@ -50,6 +50,10 @@ export function note(line: string): void {
   process.stderr.write(status ? `\r\x1b[2K${line}\n${status}` : `${line}\n`);
 }
 
+export function warn(text: string): void {
+  note(`${stderrStyle("yellow", "warning:")} ${safeLine(text)}`);
+}
+
 /** Replaces the last line of a terminal, or clears it. Wrapping is off meanwhile, so it stays one line. */
 export function showStatus(line: string): void {
   if (!status && !line) return;
