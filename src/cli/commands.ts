@@ -127,4 +127,20 @@ export const COMMANDS: readonly CommandEntry[] = [
     flags: [addArgumentFlags, ...CLIENT_FLAGS],
     load: () => import("./check.js"),
   },
+  {
+    name: "login",
+    usage: "[options] <target>",
+    summary: "sign in to a server, and keep the sign-in for the other commands",
+    examples: [`millrace login ${REMOTE}`, `millrace login ${REMOTE} --grant device --scope read --scope write`],
+    flags: [addSignInFlags, addTargetFlags],
+    load: () => import("./login.js"),
+  },
+  {
+    name: "logout",
+    usage: "[options] <target>",
+    summary: "remove a server's sign-in, and revoke its tokens",
+    examples: [`millrace logout ${REMOTE}`],
+    flags: [addTargetFlags, addSignInFlags],
+    load: () => import("./logout.js"),
+  },
 ];

@@ -13,19 +13,23 @@ import { scopeList } from "../scopes.js";
 import { type Account, openAccount, withOverrides } from "./account.js";
 import { parseChallenge } from "./challenge.js";
 import { authorityAt, noSignIn } from "./discovery.js";
-import { checkOptions, type SignInOptions } from "./options.js";
+import { checkOptions, needsPerson, type SignInOptions } from "./options.js";
 import { storedFor } from "./refresh.js";
 import { authorize, inTurn, locate } from "./renewal.js";
 import { accepted, createApplicant } from "./token-endpoint.js";
 import { memoryStore, type SignIn } from "./vault.js";
 
-export interface LoginOptions extends SignInOptions, Pick<LinkOptions, "headers" | "tls" | "fetch"> {}
+export interface LoginOptions extends SignInOptions, Omit<LinkOptions, "auth"> {
+  signal?: AbortSignal;
+}
 
 export interface LoginResult {
   issuer: string;
   resource: string;
   /** The scopes that were asked for. */
   scopes: string[];
+  /** False if the tokens were only obtained, as they are for a grant without a person. */
+  isStored: boolean;
 }
 
 export interface LogoutResult {
@@ -36,16 +40,15 @@ export interface LogoutResult {
 }
 
 export function login(url: string | URL, options: LoginOptions): Promise<LoginResult> {
-  return withAccount(url, options, async (opened, send) => {
+  return withAccount(url, options, async (opened, send, stop) => {
     const challenge = await provoke(opened.url, send);
     const [account, found] = await locate(opened, challenge);
     if (!found.isPublished && challenge.schemes.length === 0) throw noSignIn();
-    const stop = new Cancellation();
     const { issuer, resource, scopes } = await inTurn(account, found, stop, async () => {
       const held = (await storedFor(account, found))?.scopes ?? [];
       return authorize(account, found, scopeList(account.options.scopes ?? [...held, ...found.suggestedScopes]), stop);
     });
-    return { issuer, resource, scopes };
+    return { issuer, resource, scopes, isStored: needsPerson(account.options) && options.store !== "memory" };
   });
 }
 
@@ -111,8 +114,8 @@ async function provoke(url: URL, send: Send) {
 /** Reaches the server and its issuer just as a client with these options would. */
 async function withAccount<T>(
   url: string | URL,
-  { headers, tls, fetch, ...given }: LoginOptions,
-  work: (account: Account, send: Send) => Promise<T>,
+  { headers, tls, fetch, onTraffic, signal, ...given }: LoginOptions,
+  work: (account: Account, send: Send, stop: Cancellation) => Promise<T>,
 ): Promise<T> {
   const options = checkOptions(given);
   let context!: CredentialsContext;
@@ -122,10 +125,18 @@ async function withAccount<T>(
       return next;
     },
   };
-  const link = createLink(url, { headers, tls, fetch, auth });
+  const link = createLink(url, { headers, tls, fetch, onTraffic, auth });
+  const stop = new Cancellation();
+  const abort = () => {
+    stop.abort();
+    void link.close();
+  };
+  signal?.addEventListener("abort", abort);
   try {
-    return await work(await openAccount(link.url, options, context.sendPlain, memoryStore()), link.send);
+    signal?.throwIfAborted();
+    return await work(await openAccount(link.url, options, context.sendPlain, memoryStore()), link.send, stop);
   } finally {
+    signal?.removeEventListener("abort", abort);
     await link.close();
   }
 }

@@ -1,0 +1,26 @@
+import type { LoginOptions } from "../auth.js";
+import { signInOptions } from "./auth-sign-in.js";
+import type { Invocation } from "./commands.js";
+import { usageError } from "./failure.js";
+import type { TargetFlags } from "./flags.js";
+import { readText } from "./input.js";
+import { describeTarget, readKeyPair, resolveTarget } from "./target.js";
+import { safeLine } from "./terminal.js";
+import { createTrace } from "./trace.js";
+
+/** The server that `login` or `logout` is for, and how to reach it. */
+export async function resolveLoginTarget(invocation: Invocation<TargetFlags>) {
+  const { flags, signal } = invocation;
+  const { target } = await resolveTarget(invocation);
+  if (!("url" in target)) throw usageError("A stdio server has no sign-in: it takes credentials from its environment");
+  const pair = await readKeyPair("--cert and --key", flags.cert, flags.key);
+  const ca = flags.ca && (await readText(flags.ca));
+  const options: LoginOptions = {
+    ...(await signInOptions(flags)),
+    headers: target.headers,
+    tls: (ca ?? pair) ? { ca, ...pair } : undefined,
+    onTraffic: flags.trace ? createTrace(undefined) : undefined,
+    signal,
+  };
+  return { url: target.url, shown: safeLine(describeTarget(target)), options };
+}

@@ -1,0 +1,15 @@
+import { login } from "../auth.js";
+import { resolveLoginTarget } from "./auth-target.js";
+import type { Invocation } from "./commands.js";
+import { Exit, usageError } from "./failure.js";
+import type { TargetFlags } from "./flags.js";
+import { note, safeLine } from "./terminal.js";
+
+export async function run(invocation: Invocation<TargetFlags>): Promise<number> {
+  const { url, shown, options } = await resolveLoginTarget(invocation);
+  if (options.storedOnly) throw usageError("login makes a new sign-in, which --stored-auth-only forbids");
+  const { issuer, scopes, isStored } = await login(url, options);
+  note(safeLine(`Signed in to ${shown} through ${issuer}${scopes.length > 0 ? `, for ${scopes.join(" ")}` : ""}`));
+  if (!isStored) note("Tokens of this grant are not stored: give the same flags to the other commands.");
+  return Exit.Success;
+}
