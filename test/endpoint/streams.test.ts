@@ -243,3 +243,17 @@ test("a stalled upload is closed, while a slow handler's socket stays", async ()
   release.open();
   expect((await held).status).toBe(200);
 });
+
+test("nothing is written for a cancelled call", async () => {
+  const { server } = fixture();
+  const events = [];
+  const finished = gate();
+  const service = { handle: (call) => server.handle(call).finally(finished.open) };
+  const { url } = await served(service, { onTraffic: (event) => events.push(event) });
+  (await open(url, modern("tools/call", withProgress("hold")))).close();
+  await finished.opened;
+  await new Promise(setImmediate);
+  const written = events.map(({ text = "" }) => text).join("");
+  expect(written).toContain('"progress":1');
+  expect(written).not.toMatch(/"progress":2|"result"/);
+});
