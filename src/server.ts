@@ -1,6 +1,7 @@
 import { Endpoint } from "./endpoint/endpoint.js";
 import { type Handler, toFetchHandler } from "./endpoint/fetch-handler.js";
 import type { EndpointOptions } from "./endpoint/options.js";
+import { legacyCallers } from "./legacy/inbound/http.js";
 import type { Service } from "./protocol/service.js";
 
 export type { Handler } from "./endpoint/fetch-handler.js";
@@ -27,5 +28,5 @@ export { ToolError } from "./server/tool-error.js";
 
 /** Serves a service on any fetch runtime: Workers, Bun, Deno, Hono and the like. */
 export function createHandler(service: Service, options: EndpointOptions = {}): Handler {
-  return toFetchHandler(new Endpoint(service, options, { sharesTimer: false }));
+  return toFetchHandler(new Endpoint(service, options, { sharesTimer: false, legacyCallers }));
 }

@@ -21,7 +21,7 @@ export function isModern(headers: RequestHeaders, body: unknown): boolean {
   return Array.isArray(body) ? body.some(namesVersion) : namesVersion(body);
 }
 
-function namesVersion(message: unknown): boolean {
+export function namesVersion(message: unknown): boolean {
   return isObject(message) && isObject(message.params) && versionOf(message.params) !== undefined;
 }
 

@@ -37,6 +37,16 @@ export interface EndpointOptions {
   maxSessions?: number;
   /** Default 30 minutes. */
   sessionIdleMs?: number;
+  /** Resources that one legacy session may watch. Default 10,000. */
+  maxSubscriptions?: number;
+  /** What a legacy caller may ask us to remember: its `clientInfo` and capabilities, or one URI. Default 64 KiB. */
+  maxProfileBytes?: number;
+  /** Messages in one batch of revision 2025-03-26. Default 1,000. */
+  maxBatchSize?: number;
+  /** What is kept of a legacy stream for its resumption, beyond the last message. Default 1 MiB. */
+  maxReplayBytes?: number;
+  /** How long a finished legacy stream can be resumed. Default 5 minutes. */
+  replayTtlMs?: number;
   /** Rounds of questions in one call of a legacy caller. Default 16. */
   maxInputRounds?: number;
   /** How long a legacy caller has for an answer. Default 15 minutes. */

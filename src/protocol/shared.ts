@@ -1,15 +1,29 @@
 import type { Awaitable } from "./types.js";
 
-/** Expiring strings that every replica sees. Memory answers at once; Redis answers with promises. */
+/** Expiring strings, sets and logs that every replica sees. Memory answers at once; Redis answers with promises. */
 export interface Store {
   get(key: string): Awaitable<string | undefined>;
   set(key: string, value: string, ttlMs: number): Awaitable<void>;
+  /** Removes a key of any kind. */
   delete(key: string): Awaitable<void>;
+  /** Gives a key of any kind a new time to live, if it still exists. */
+  renew(key: string, ttlMs: number): Awaitable<void>;
+
+  /** False if the member is new and the set is full. */
+  addMember(key: string, member: string, maxMembers: number, ttlMs: number): Awaitable<boolean>;
+  removeMember(key: string, member: string): Awaitable<void>;
+  members(key: string): Awaitable<string[]>;
+
+  /** Adds a distinct entry to a log, at a position past all before it, and drops those more than `keep` behind. */
+  append(key: string, position: number, entry: string, keep: number, ttlMs: number): Awaitable<void>;
+  /** A log's entries at or past a position, or nothing if there is no such log. */
+  entriesFrom(key: string, position: number): Awaitable<string[] | undefined>;
 }
 
 /** Messages to whoever listens now, on any replica, this one included. Nothing is kept. */
 export interface Bus {
-  publish(topic: string, message: string): Awaitable<void>;
+  /** Gives 0 if nobody listens. */
+  publish(topic: string, message: string): Awaitable<number>;
   /** Settles once the listener is sure to hear what is published, with the function that removes it. */
   subscribe(topic: string, listener: (message: string) => void): Awaitable<() => void>;
   /** Calls back after a time in which messages may have been lost. Returns the function that removes it. */

@@ -1,0 +1,108 @@
+import { Cancellation } from "../../protocol/cancellation.js";
+import { ErrorCode, McpError } from "../../protocol/errors.js";
+import type { Principal, Service } from "../../protocol/service.js";
+import type { Root } from "../../protocol/types.js";
+import { type Delivery, Responses } from "./batch.js";
+import { ChangeFeed, tooManySubscriptions } from "./change-feed.js";
+import { Conversation, INITIALIZED, type Venue } from "./conversation.js";
+import type { Outlet, Pipe } from "./outlet.js";
+import { anonymousProfile } from "./profile.js";
+
+/** Hears how a delivery fared at admission. */
+export type Admission = Pick<Outlet, "admit" | "refuse">;
+
+const IN_BAND: Admission = { admit() {}, refuse: () => false };
+
+/** A conversation that lives and ends with one pipe, which carries everything: stdio, or an HTTP+SSE stream. */
+export class Channel extends Conversation {
+  /** Called whenever the last running call has ended. */
+  onIdle: (() => void) | undefined;
+  readonly #pipe: Pipe;
+  readonly #uris = new Set<string>();
+  readonly #feed: ChangeFeed;
+  readonly #closed = new Cancellation();
+  /** No request or change may be sent until the caller is ready for it. */
+  readonly #ready: Promise<void>;
+  #becomeReady: (() => void) | undefined;
+  #hasBegun = false;
+
+  constructor(venue: Venue, service: Service, pipe: Pipe, party: { principal?: Principal; isHost?: boolean }) {
+    super(venue, service, anonymousProfile(), crypto.randomUUID());
+    this.#pipe = pipe;
+    this.#feed = new ChangeFeed(this, party.principal, pipe, () => this.#uris);
+    this.#ready = new Promise((resolve) => {
+      this.#becomeReady = resolve;
+    });
+    if (party.isHost) this.host = { listRoots: () => this.#listRoots() };
+  }
+
+  deliver(delivery: Delivery, principal?: Principal, admission = IN_BAND): void {
+    for (const message of delivery.others) {
+      if (message.kind === "notification" && message.method === INITIALIZED) this.#start();
+      this.receive(message, principal);
+    }
+    if (delivery.requests.length === 0) admission.admit();
+    const pipe = this.#pipe;
+    const responses = new Responses(delivery);
+    const outlet: Outlet = {
+      streams: true,
+      get queuedBytes() {
+        return pipe.queuedBytes;
+      },
+      send: (json) => pipe.send(json),
+      admit: () => admission.admit(),
+      refuse: (error, id) => !delivery.isBatch && admission.refuse(error, id),
+      respond: (json) => {
+        admission.admit();
+        responses.add(json);
+        if (responses.isComplete && responses.text) void pipe.send(responses.text);
+        if (this.calls.isEmpty) this.onIdle?.();
+      },
+    };
+    for (const request of delivery.requests) {
+      // Some callers never say that they are initialized.
+      if (this.#hasBegun && request.method !== "ping") this.#start();
+      this.serve(request, outlet, principal);
+    }
+  }
+
+  /** Stops all that has no end of its own. */
+  quieten(): void {
+    this.#feed.stop();
+    this.#closed.abort();
+  }
+
+  close(reason: McpError): void {
+    this.quieten();
+    this.calls.abortAll(reason);
+    this.service.release?.(this.caller as string);
+  }
+
+  protected override begin(): void {
+    this.#hasBegun = true;
+  }
+
+  protected override setSubscribed(uri: string, isSubscribed: boolean): Promise<void> {
+    const { maxSubscriptions } = this.venue.limits;
+    if (!isSubscribed) this.#uris.delete(uri);
+    else if (this.#uris.has(uri) || this.#uris.size < maxSubscriptions) this.#uris.add(uri);
+    else throw tooManySubscriptions(maxSubscriptions);
+    return this.#feed.refresh();
+  }
+
+  #start(): void {
+    if (!this.#becomeReady) return;
+    this.#becomeReady();
+    this.#becomeReady = undefined;
+    void this.#feed.refresh();
+  }
+
+  async #listRoots(): Promise<Root[]> {
+    if (!this.profile.capabilities.roots) return [];
+    await this.#ready;
+    const send = (json: string) => this.#pipe.send(json);
+    const { roots } = await this.venue.questions.ask(this, { method: "roots/list" }, send, this.#closed);
+    if (Array.isArray(roots)) return roots;
+    throw new McpError(ErrorCode.BadReply, 'The host answered roots/list without a "roots" array');
+  }
+}

@@ -1,0 +1,90 @@
+// Legacy callers over HTTP: which session, stream or reply each request belongs to.
+import { acceptsOf, notAcceptable } from "../../endpoint/media.js";
+import type { LegacyCallers, RoutedVisit, Site } from "../../endpoint/visit.js";
+import { ErrorCode, McpError } from "../../protocol/errors.js";
+import { isObject } from "../../protocol/json.js";
+import { type Delivery, toDelivery } from "./batch.js";
+import { ChangeStream } from "./change-stream.js";
+import { Conversation, type Venue } from "./conversation.js";
+import { PostReply } from "./post-reply.js";
+import { anonymousProfile } from "./profile.js";
+import { Questions } from "./questions.js";
+import { parseCursor, ResumedStream } from "./resumed-stream.js";
+import { Session } from "./session.js";
+import { SESSION_HEADER, Sessions } from "./sessions.js";
+import { SseCallers } from "./sse.js";
+
+export function legacyCallers(site: Site): LegacyCallers {
+  const { limits, logger, options, workload } = site;
+  const venue: Venue = { limits, logger, questions: new Questions(limits) };
+  const sessions = new Sessions(site, venue);
+  const sse = new SseCallers(venue, sessions);
+  const keepsSessions = options.sessions !== false;
+
+  function sessionless({ route, exchange }: RoutedVisit): Conversation {
+    return new Conversation(venue, route.service, anonymousProfile(exchange.headers["mcp-protocol-version"]));
+  }
+
+  function reply(visit: RoutedVisit, conversation: Conversation, delivery: Delivery): void {
+    // Answers and cancellations still get in while we drain: running calls wait for them.
+    workload.checkOpen();
+    new PostReply(visit, conversation, delivery).start();
+  }
+
+  /** Starts a new session even if the request names an old one, as some callers do after a 404. */
+  function initialize(visit: RoutedVisit, body: unknown): void {
+    const delivery = toDelivery(body, anonymousProfile().version, limits.maxBatchSize);
+    reply(visit, sessions.propose(visit), delivery);
+  }
+
+  return {
+    async post(visit, body) {
+      const { exchange, route, principal } = visit;
+      if (route.kind === "messages") return sse.post(visit, body);
+      if (keepsSessions && isObject(body) && body.method === "initialize" && body.id !== undefined) {
+        return initialize(visit, body);
+      }
+      const id = keepsSessions && exchange.headers[SESSION_HEADER];
+      const found = id ? sessions.find(visit, id) : sessionless(visit);
+      const conversation = found instanceof Promise ? await found : found;
+      const delivery = toDelivery(body, conversation.profile.version, limits.maxBatchSize);
+      for (const message of delivery.others) {
+        if (conversation instanceof Session) await conversation.accept(message, principal);
+        else conversation.receive(message, principal);
+      }
+      if (delivery.requests.length > 0) reply(visit, conversation, delivery);
+      else exchange.send(202, {});
+    },
+
+    async get(visit) {
+      const { headers } = visit.exchange;
+      const id = headers[SESSION_HEADER];
+      if (!keepsSessions) throw noStream(visit, "This server keeps no sessions (option sessions)");
+      if (visit.route.kind === "mcp" && !id) throw noStream(visit, "GET needs the Mcp-Session-Id that initialize gave");
+      if (acceptsOf(headers) === "json")
+        throw notAcceptable("A GET is a stream, so Accept must allow text/event-stream");
+      const lastEventId = headers["last-event-id"];
+      const cursor = lastEventId && parseCursor(lastEventId);
+      if (visit.route.kind === "sse" || !cursor) workload.checkOpen();
+      if (visit.route.kind === "sse") return sse.get(visit);
+      const session = await sessions.find(visit, id as string);
+      if (cursor) return new ResumedStream(visit, session, cursor).serve();
+      return new ChangeStream(visit, session).serve(Boolean(lastEventId));
+    },
+
+    async delete(visit) {
+      const id = visit.exchange.headers[SESSION_HEADER];
+      if (!id) throw new McpError(ErrorCode.InvalidRequest, "DELETE needs an Mcp-Session-Id", { status: 400 });
+      await (await sessions.find(visit, id)).end();
+      visit.exchange.send(200, {});
+    },
+
+    close: async () => sessions.close(),
+  };
+}
+
+/** 405 is how a legacy caller is told that it gets no stream. */
+function noStream({ exchange }: RoutedVisit, message: string): McpError {
+  exchange.setHeader("allow", "POST");
+  return new McpError(ErrorCode.InvalidRequest, message, { status: 405 });
+}

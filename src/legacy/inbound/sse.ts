@@ -1,0 +1,162 @@
+// HTTP+SSE, of revision 2024-11-05. The replica that holds the stream runs its session; others hand it their POSTs.
+import { messageEvent } from "../../endpoint/event-stream.js";
+import { refuse, statusOf } from "../../endpoint/refusal.js";
+import type { RoutedVisit } from "../../endpoint/visit.js";
+import { cancelled, ErrorCode, McpError } from "../../protocol/errors.js";
+import { publicError } from "../../protocol/logger.js";
+import { idOf } from "../../protocol/messages.js";
+import type { Principal } from "../../protocol/service.js";
+import { toDelivery } from "./batch.js";
+import { Channel } from "./channel.js";
+import type { Venue } from "./conversation.js";
+import { GetStream } from "./get-stream.js";
+import { KEPT_STATUSES } from "./post-reply.js";
+import { noSuchSession, ownerOf } from "./session.js";
+import { SESSION_ID, type Sessions } from "./sessions.js";
+import { Topic } from "./topic.js";
+
+/** A POST is accepted after this long even if admission is still running. A later refusal travels in the stream. */
+const ADMISSION_MS = 2000;
+const RELAY_MS = 10_000;
+
+interface Post {
+  readonly owner: string;
+  readonly principal: Principal | undefined;
+  readonly body: unknown;
+}
+
+/** What becomes of a POST, in a form that can cross the Bus. */
+interface Verdict {
+  readonly refusal?: Pick<McpError, "code" | "message" | "data" | "retryAfterMs" | "requiredScopes"> & {
+    status: number;
+  };
+}
+
+function topicOf({ site }: RoutedVisit, id: string): Topic<Post & { replyTo: string }> {
+  return new Topic(site.shared.bus, `sse:${id}`);
+}
+
+function refusalOf(error: McpError): Verdict {
+  const { code, message, data, retryAfterMs, requiredScopes } = error;
+  return { refusal: { code, message, data, retryAfterMs, requiredScopes, status: statusOf(error) } };
+}
+
+class SseStream extends GetStream {
+  readonly id = crypto.randomUUID();
+  readonly #channel: Channel;
+  readonly #owner: string;
+
+  constructor(visit: RoutedVisit, venue: Venue) {
+    super(visit);
+    const { events } = this;
+    const pipe = {
+      get queuedBytes() {
+        return events.queuedBytes;
+      },
+      send: (json: string) => events.send(messageEvent(json)),
+    };
+    this.#owner = ownerOf(visit);
+    this.#channel = new Channel(venue, visit.route.service, pipe, { principal: visit.principal });
+  }
+
+  serve(onOver: () => void): Promise<void> {
+    const { visit, id } = this;
+    this.over.onAbort(onOver);
+    return this.open(async () => {
+      const relayed = async ({ replyTo, ...post }: Post & { replyTo: string }) =>
+        new Topic<Verdict>(visit.site.shared.bus, replyTo).hint(await this.accept(post));
+      this.over.onAbort(await topicOf(visit, id).listen(relayed));
+      this.over.onAbort(() => this.#channel.close(cancelled("The caller's stream has ended")));
+      void this.events.send(`event: endpoint\ndata: ${messagesPath(visit)}?sessionId=${id}\n\n`);
+    });
+  }
+
+  async accept({ owner, principal, body }: Post): Promise<Verdict> {
+    const { site } = this.visit;
+    const channel = this.#channel;
+    let deadline: ReturnType<typeof setTimeout> | undefined;
+    try {
+      if (owner !== this.#owner) throw noSuchSession();
+      const delivery = toDelivery(body, channel.profile.version, site.limits.maxBatchSize);
+      if (delivery.requests.length > 0) site.workload.checkOpen();
+      // A POST with a refreshed token prolongs the stream, whose end would end the session.
+      if (this.expiresAt) this.expiresAt = Math.max(this.expiresAt, principal?.expiresAt ?? 0);
+      return await new Promise((resolve) => {
+        let isOpen = true;
+        const admit = () => {
+          isOpen = false;
+          resolve({});
+        };
+        const refuse = (error: McpError) => {
+          const keepsStatus = isOpen && KEPT_STATUSES.has(statusOf(error));
+          if (keepsStatus) resolve(refusalOf(error));
+          return keepsStatus;
+        };
+        deadline = setTimeout(admit, ADMISSION_MS);
+        channel.deliver(delivery, principal, { admit, refuse });
+      });
+    } catch (error) {
+      return refusalOf(publicError(error, site.logger));
+    } finally {
+      clearTimeout(deadline);
+    }
+  }
+
+  override drain(): void {
+    this.#channel.quieten();
+    this.#channel.onIdle = () => super.drain();
+    if (this.#channel.calls.isEmpty) super.drain();
+  }
+
+  override abort(error: McpError): void {
+    this.#channel.calls.abortAll(error);
+  }
+}
+
+/** Relative, so that it resolves under whatever prefix a proxy or a framework has removed, unless we know our URL. */
+function messagesPath({ site, route, exchange }: RoutedVisit): string {
+  if (site.options.publicUrl) return new URL("messages", route.audiences[0]).pathname;
+  return /^[^?]*\/(\?|$)/.test(exchange.url) ? "../messages" : "messages";
+}
+
+export class SseCallers {
+  readonly #venue: Venue;
+  readonly #sessions: Sessions;
+  readonly #streams = new Map<string, SseStream>();
+
+  constructor(venue: Venue, sessions: Sessions) {
+    this.#venue = venue;
+    this.#sessions = sessions;
+  }
+
+  get(visit: RoutedVisit): Promise<void> {
+    this.#sessions.checkRoom();
+    const stream = new SseStream(visit, this.#venue);
+    this.#streams.set(stream.id, stream);
+    this.#sessions.channels++;
+    return stream.serve(() => {
+      this.#streams.delete(stream.id);
+      this.#sessions.channels--;
+    });
+  }
+
+  async post(visit: RoutedVisit, body: unknown): Promise<void> {
+    const id = /[?&]sessionId=([^&]*)/.exec(visit.exchange.url)?.[1];
+    if (!id) {
+      const message = "This path takes POSTs only at the URL that the endpoint event of an SSE stream gave";
+      throw new McpError(ErrorCode.InvalidRequest, message, { status: 400 });
+    }
+    const post = { owner: ownerOf(visit), principal: visit.principal, body };
+    const { refusal } = await (this.#streams.get(id)?.accept(post) ?? relay(visit, id, post));
+    if (refusal) refuse(visit, new McpError(refusal.code, refusal.message, refusal), idOf(body));
+    else visit.exchange.send(202, {});
+  }
+}
+
+async function relay(visit: RoutedVisit, id: string, post: Post): Promise<Verdict> {
+  if (!SESSION_ID.test(id)) throw noSuchSession();
+  const verdict = await topicOf(visit, id).request<Verdict>((replyTo) => ({ ...post, replyTo }), RELAY_MS);
+  if (verdict === "nobody") throw noSuchSession();
+  if (verdict !== "silence") return verdict;
+  throw new McpError(ErrorCode.OutcomeUnknown, "The replica that holds this session's stream does not answer");
+}
