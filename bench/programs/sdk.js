@@ -1,7 +1,5 @@
 // The official TypeScript SDK. Its handler builds a server for each request, so all that can be is made beforehand.
-import { createServer } from "node:http";
 import { serve } from "@hono/node-server";
-import { toNodeHandler } from "@modelcontextprotocol/node";
 import { createMcpHandler, McpServer } from "@modelcontextprotocol/server";
 import { INFO, MAX_BODY_BYTES, NOTE, PROGRESS_STEPS, PROGRESS_TOOL } from "./fixture.js";
 import { hostname, port, settings } from "./settings.js";
@@ -29,7 +27,9 @@ function createFixture() {
   return server;
 }
 
-const limit = { maxRequestBodySize: MAX_BODY_BYTES };
-const handler = createMcpHandler(createFixture, { legacy: "reject", maxSubscriptions: 50_000, ...limit });
-if (settings.ownAdapter) createServer(toNodeHandler(handler, limit)).listen(port, hostname);
-else serve({ fetch: (request) => handler.fetch(request), port, hostname });
+const handler = createMcpHandler(createFixture, {
+  legacy: "reject",
+  maxSubscriptions: 50_000,
+  maxRequestBodySize: MAX_BODY_BYTES,
+});
+serve({ fetch: (request) => handler.fetch(request), port, hostname });
