@@ -5,7 +5,7 @@ import { cancelled, ErrorCode, McpError } from "../protocol/errors.js";
 import { isInputRequired, retryParams, tooManyRounds } from "../protocol/input.js";
 import { isObject, type JsonObject, withPlainNumbers } from "../protocol/json.js";
 import { type Limits, resolveLimits } from "../protocol/limits.js";
-import { runCall, type Service } from "../protocol/service.js";
+import { type Call, type Host, runCall, type Service } from "../protocol/service.js";
 import { LOG_LEVELS, type LogMessage, type Notification, type Progress, type Result } from "../protocol/types.js";
 import { Meta, MILLRACE, MODERN_VERSION } from "../protocol/versions.js";
 import { delay } from "../state/delay.js";
@@ -28,6 +28,8 @@ export interface Caller {
   run<T>(options: CallOptions | undefined, work: (operation: Operation) => Promise<T>): Promise<T>;
   /** Sends a request, again after each round of input, until its result is final. */
   request(operation: Operation, method: string, params: JsonObject): Promise<Result>;
+  /** A call that names this client as its caller and host. */
+  callOf(method: string, params: JsonObject, notify: Call["notify"], cancellation: Cancellation): Call;
   /** Cancels what is running, and refuses what comes later. */
   close(): void;
 }
@@ -40,6 +42,17 @@ export function createCaller(service: Service, settings: ClientSettings, limits:
   const plainMeta = metaFor(settings);
   let isClosed = false;
   let lastToken = 0;
+  let caller: string | undefined;
+  const { onRoots } = settings;
+  const host: Host = {
+    listRoots: onRoots && (() => run(undefined, async ({ cancellation }) => onRoots({ signal: cancellation.signal }))),
+  };
+
+  function callOf(method: string, params: JsonObject, notify: Call["notify"], cancellation: Cancellation): Call {
+    // On first use: Workers allow no randomness while a module loads.
+    caller ??= crypto.randomUUID();
+    return createCall({ method, params, caller, host, notify }, cancellation);
+  }
 
   function run<T>(given: CallOptions | undefined, work: (operation: Operation) => Promise<T>): Promise<T> {
     return new Promise((resolve, reject) => {
@@ -80,7 +93,7 @@ export function createCaller(service: Service, settings: ClientSettings, limits:
     for (let round = 0; ; round++) {
       if (cancellation.aborted) throw cancellation.reason;
       const _meta = options.onProgress ? { ...meta, progressToken: ++lastToken } : meta;
-      const result = await runCall(service, createCall({ method, params: { ...params, _meta }, notify }, cancellation));
+      const result = await runCall(service, callOf(method, { ...params, _meta }, notify, cancellation));
       if (!isInputRequired(result)) return withPlainNumbers(result);
       if (round >= limits.maxInputRounds) throw tooManyRounds(limits.maxInputRounds);
       operation.wasAsked = true;
@@ -99,7 +112,7 @@ export function createCaller(service: Service, settings: ClientSettings, limits:
     for (const cancellation of running) cancellation.abort(closed());
   }
 
-  return { run, request, close };
+  return { run, request, callOf, close };
 }
 
 /** An option that is given as `undefined` leaves the client's own in force. */

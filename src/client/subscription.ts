@@ -1,4 +1,3 @@
-import { createCall } from "../protocol/call.js";
 import { ErrorCode, McpError } from "../protocol/errors.js";
 import { withPlainNumbers } from "../protocol/json.js";
 import { changesFor, LISTEN, LISTS, RESOURCE_UPDATED, topicOf } from "../protocol/listen.js";
@@ -52,7 +51,7 @@ export function subscribe(
     let hasOpened = false;
     const params = { notifications: filter, _meta: meta };
     const notify = (message: Notification) => push(withPlainNumbers(message));
-    await relisten(service, createCall({ method: LISTEN, params, notify }, cancellation), {
+    await relisten(service, caller.callOf(LISTEN, params, notify, cancellation), {
       onOpen(honoured, afterGap) {
         hasOpened = true;
         deadline.stop();

@@ -52,7 +52,7 @@ export function readLines(stream: Readable, { maxBytes, onLine, onOverflow }: Li
   stream.on("end", finish);
 }
 
-/** Writes lines, those of one tick together. Whoever owns the stream listens for its errors. */
+/** Writes lines, those of one turn of the event loop together. Whoever owns the stream listens for its errors. */
 export class LineWriter {
   readonly #stream: Writable;
   readonly #maxQueuedBytes: number;
@@ -78,13 +78,13 @@ export class LineWriter {
   /** Always takes the line, and returns `full`. A line for a closed stream is dropped. */
   write(line: string): Promise<void> | undefined {
     if (!this.#stream.writable) return undefined;
-    if (this.#batch === "") process.nextTick(this.flush);
+    if (this.#batch === "") setImmediate(this.flush);
     this.#batch += `${line}\n`;
     if (this.queuedBytes > this.#maxQueuedBytes) this.#room ??= promiseWithRelease();
     return this.full;
   }
 
-  /** Hands this tick's lines to the stream now, as before ending it. */
+  /** Hands the gathered lines to the stream now, as before ending it. */
   readonly flush = (): void => {
     const batch = this.#batch;
     this.#batch = "";

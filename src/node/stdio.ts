@@ -1,13 +1,12 @@
 import { type ConnectionOptions, checkOptions } from "../legacy/outbound/options.js";
 import { createPool } from "../legacy/outbound/pool.js";
-import { createStdioConnector } from "../legacy/outbound/stdio-connector.js";
+import type { Connect } from "../legacy/outbound/session.js";
 import { quote } from "../protocol/errors.js";
 import { resolveLimits } from "../protocol/limits.js";
 import { defaultLogger } from "../protocol/logger.js";
 import type { Service } from "../protocol/service.js";
 import type { TrafficListener } from "../protocol/traffic.js";
 import { asUpstream, type UpstreamOptions } from "../remote/upstream.js";
-import { ChildChannel } from "./child-channel.js";
 import { childEnvironment, isOurs } from "./child-env.js";
 
 export interface StdioOptions extends ConnectionOptions, UpstreamOptions {
@@ -43,10 +42,18 @@ export function stdio(options: StdioOptions): Service {
 
   const limits = resolveLimits(options);
   const settings = { command, args, env: childEnvironment(env, inheritEnv), cwd, limits, logger, onTraffic };
-  const connector = createStdioConnector(
-    quote(command),
-    (inbox) => new ChildChannel(settings, inbox),
-    options.protocol,
-  );
+  const name = quote(command);
+  let loaded: Promise<Connect> | undefined;
+  // On first use, so that a program which only serves never loads the code for children.
+  async function load(): Promise<Connect> {
+    const { connectToChild } = await import("../legacy/outbound/stdio-connector.js");
+    const { ChildChannel } = await import("./child-channel.js");
+    return connectToChild((inbox) => new ChildChannel(settings, inbox), name, options.protocol);
+  }
+  const connect: Connect = async (context, attempt) => {
+    loaded ??= load();
+    return (await loaded)(context, attempt);
+  };
+  const connector = { name, isSupervised: true, connect };
   return asUpstream({ ...createPool(connector, options, limits), shared: options.shared }, options);
 }

@@ -70,7 +70,13 @@ export function createToolCatalog(service: Service, maxListPages: number): ToolC
     // A list may depend on who asks, and on what they can do.
     const meta = metaOf(call);
     const _meta = Object.fromEntries([Meta.version, Meta.clientInfo, Meta.clientCapabilities].map((k) => [k, meta[k]]));
-    const fields = { method: "tools/list", principal: call.principal, caller: call.caller, notify() {} };
+    const fields = {
+      method: "tools/list",
+      principal: call.principal,
+      caller: call.caller,
+      host: call.host,
+      notify() {},
+    };
     let isPublic = true;
     async function readPage(params: object): Promise<Result> {
       const page = await service.handle(createCall({ ...fields, params: { ...params, _meta } }, cancellation));

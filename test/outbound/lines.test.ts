@@ -36,7 +36,7 @@ test.each([1, 700, 10_000])("an overlong line is reported by its two ends, in ch
   ]);
 });
 
-test("the writer joins a tick's lines, and says it is full until they are read or the stream closes", async () => {
+test("the writer joins a turn's lines, and says it is full until they are read or the stream closes", async () => {
   const stream = new PassThrough({ highWaterMark: 1 });
   const writer = new LineWriter(stream, 5);
   expect(writer.write("ab")).toBeUndefined();

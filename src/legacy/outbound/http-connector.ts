@@ -23,6 +23,7 @@ export function createLegacyRemote(link: Link, options: ConnectionOptions, limit
   async function connect(context: SessionContext, attempt: Cancellation): Promise<Session> {
     let failure: unknown;
     for (const Transport of transports) {
+      if (attempt.aborted) throw attempt.reason;
       const peer = new Peer((inbox) => new Transport(link, inbox, context));
       try {
         const open = async () => openLegacySession(peer, await initialize(peer, context.offer, protocol), context);

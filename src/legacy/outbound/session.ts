@@ -34,12 +34,14 @@ export interface SessionContext extends Surroundings {
   onChange(change: Notification): void;
 }
 
+/** Leaves nothing open when it rejects. */
+export type Connect = (context: SessionContext, attempt: Cancellation) => Promise<Session>;
+
 /** How to reach one kind of server. */
 export interface Connector {
   /** Names the server in messages. */
   readonly name: string;
   /** A child is ours to keep running. A server elsewhere is called again only when someone needs it. */
   readonly isSupervised: boolean;
-  /** Leaves nothing open when it rejects. */
-  connect(context: SessionContext, attempt: Cancellation): Promise<Session>;
+  readonly connect: Connect;
 }

@@ -9,14 +9,14 @@ import { openLegacySession } from "./legacy-session.js";
 import { ModernSession } from "./modern-session.js";
 import { type Generation, type Protocol, pinnedGeneration } from "./options.js";
 import { Peer, withPeer } from "./peer.js";
-import type { Connector, Session, SessionContext } from "./session.js";
+import type { Connect, Session, SessionContext } from "./session.js";
 import { isModernError, isModernResult } from "./verdict.js";
 import { atMost } from "./waiting.js";
 
 /** How long the probe goes alone. After that `initialize` follows it, and either may still settle the matter. */
 const PROBE_PATIENCE_MS = 1000;
 
-export function createStdioConnector(name: string, spawn: OpenChannel, protocol: Protocol | undefined): Connector {
+export function connectToChild(spawn: OpenChannel, name: string, protocol: Protocol | undefined): Connect {
   const pinned = pinnedGeneration(protocol);
   let known = pinned;
 
@@ -53,6 +53,7 @@ export function createStdioConnector(name: string, spawn: OpenChannel, protocol:
   }
 
   async function connect(context: SessionContext, attempt: Cancellation): Promise<Session> {
+    if (attempt.aborted) throw attempt.reason;
     const start = (generation: Generation | undefined, peer = new Peer(spawn)) =>
       withPeer(peer, attempt, () => openAs(generation, peer, context));
     const remembered = known;
@@ -68,7 +69,7 @@ export function createStdioConnector(name: string, spawn: OpenChannel, protocol:
     return session;
   }
 
-  return { name, isSupervised: true, connect };
+  return connect;
 }
 
 /** Resolves with what a modern server said, or with nothing for a legacy one. */

@@ -117,7 +117,6 @@ export class Supervisor {
     const timer = setTimeout(() => abort(unavailable(tooSlow)), startTimeoutMs);
     this.#lifetime.onAbort(abort);
     try {
-      if (attempt.aborted) throw attempt.reason;
       const session = await this.#connector.connect(this.#context, attempt);
       await this.#adopt(session);
       return session;
