@@ -1,9 +1,8 @@
 // The flags with which every command signs in to a server.
 import { readFile } from "node:fs/promises";
-import { Option } from "commander";
+import { type Command, Option } from "commander";
 import type { SignInOptions } from "../auth.js";
 import type { Credentials } from "../client.js";
-import { flagGroup, wholeNumber } from "./flags.js";
 
 type Passed = "grant" | "issuer" | "resource" | "dpop" | "clientId" | "clientSecret" | "keyId" | "clientMetadataUrl";
 
@@ -11,7 +10,7 @@ export interface SignInFlags
   extends Pick<SignInOptions, Passed | "redirectUrl" | "idpIssuer" | "idpClientId" | "idpClientSecret" | "tokenFile"> {
   storedAuthOnly?: boolean;
   scope?: string[];
-  redirectPort?: number;
+  redirectPort?: string;
   privateKeyFile?: string;
   assertionFile?: string;
 }
@@ -23,26 +22,30 @@ export function words(value: string, earlier: string[] = []): string[] {
   return [...earlier, ...value.split(/[\s,]+/).filter(Boolean)];
 }
 
-export const addSignInFlags = flagGroup("Signing in", () => [
-  new Option("--grant <kind>", "how to get a token (default: browser)").choices(GRANTS),
-  new Option("--stored-auth-only", "never ask a person: use a stored sign-in, or fail"),
-  new Option("--scope <scope>", "ask for this, in place of what the server suggests (repeatable)").argParser(words),
-  new Option("--issuer <url>", "the authorization server, in place of the one that the server names"),
-  new Option("--resource <uri>", "the resource to ask a token for, in place of the server's"),
-  new Option("--dpop", "bind tokens to a key even if the server does not ask for it"),
-  new Option("--client-id <id>", "a client that was registered beforehand"),
-  new Option("--client-secret <secret>", "its secret (or set MILLRACE_CLIENT_SECRET)"),
-  new Option("--private-key-file <file>", "its PKCS #8 key, for private_key_jwt"),
-  new Option("--key-id <id>", "that key's id"),
-  new Option("--client-metadata-url <url>", "your client ID metadata document"),
-  wholeNumber("--redirect-port <port>", "the port of http://127.0.0.1:<port>/callback", { min: 1, max: 65_535 }),
-  new Option("--redirect-url <url>", "the whole callback URL"),
-  new Option("--assertion-file <file>", "the workload's JWT (jwt-bearer) or the user's ID token (enterprise)"),
-  new Option("--idp-issuer <url>", "the identity provider (enterprise)"),
-  new Option("--idp-client-id <id>", "the client at the identity provider"),
-  new Option("--idp-client-secret <secret>", "its secret (or set MILLRACE_IDP_CLIENT_SECRET)"),
-  new Option("--token-file <file>", "where sign-ins are kept (or set MILLRACE_TOKEN_FILE)"),
-]);
+export function addSignInFlags(command: Command): Command {
+  const options = [
+    new Option("--grant <kind>", "how to get a token (default: browser)").choices(GRANTS),
+    new Option("--stored-auth-only", "never ask a person: use a stored sign-in, or fail"),
+    new Option("--scope <scope>", "ask for this, in place of what the server suggests (repeatable)").argParser(words),
+    new Option("--issuer <url>", "the authorization server, in place of the one that the server names"),
+    new Option("--resource <uri>", "the resource to ask a token for, in place of the server's"),
+    new Option("--dpop", "bind tokens to a key even if the server does not ask for it"),
+    new Option("--client-id <id>", "a client that was registered beforehand"),
+    new Option("--client-secret <secret>", "its secret (or set MILLRACE_CLIENT_SECRET)"),
+    new Option("--private-key-file <file>", "its PKCS #8 key, for private_key_jwt"),
+    new Option("--key-id <id>", "that key's id"),
+    new Option("--client-metadata-url <url>", "your client ID metadata document"),
+    new Option("--redirect-port <port>", "the port of http://127.0.0.1:<port>/callback"),
+    new Option("--redirect-url <url>", "the whole callback URL"),
+    new Option("--assertion-file <file>", "the workload's JWT (jwt-bearer) or the user's ID token (enterprise)"),
+    new Option("--idp-issuer <url>", "the identity provider (enterprise)"),
+    new Option("--idp-client-id <id>", "the client at the identity provider"),
+    new Option("--idp-client-secret <secret>", "its secret (or set MILLRACE_IDP_CLIENT_SECRET)"),
+    new Option("--token-file <file>", "where sign-ins are kept (or set MILLRACE_TOKEN_FILE)"),
+  ];
+  for (const option of options) command.addOption(option.helpGroup("Signing in:"));
+  return command;
+}
 
 export async function signInOptions(flags: SignInFlags): Promise<SignInOptions> {
   const { grant, issuer, resource, dpop, clientId, keyId, clientMetadataUrl, redirectUrl, tokenFile } = flags;
@@ -53,7 +56,7 @@ export async function signInOptions(flags: SignInFlags): Promise<SignInOptions> 
     ...{ idpIssuer, idpClientId },
     storedOnly: flags.storedAuthOnly,
     scopes: flags.scope,
-    redirectPort: flags.redirectPort,
+    redirectPort: flags.redirectPort === undefined ? undefined : Number(flags.redirectPort),
     clientSecret: flags.clientSecret ?? ((clientId && MILLRACE_CLIENT_SECRET) || undefined),
     idpClientSecret: flags.idpClientSecret ?? ((idpClientId && MILLRACE_IDP_CLIENT_SECRET) || undefined),
     privateKey: privateKeyFile && (await readFile(privateKeyFile, "utf8")),
