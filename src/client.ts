@@ -6,6 +6,7 @@ import type { Service } from "./protocol/service.js";
 import { createLink, type LinkOptions } from "./remote/link.js";
 import { createModernRemote, type ModernRemoteOptions } from "./remote/modern.js";
 import { asUpstream, type UpstreamOptions } from "./remote/upstream.js";
+import { withSharedListens } from "./state/shared-listens.js";
 
 export type { Client, CompleteOptions } from "./client/client.js";
 export type { CallOptions, QuestionContext } from "./client/options.js";
@@ -59,7 +60,7 @@ export interface ClientOptions extends ClientSettings, RemoteOptions {}
 /** The MCP server at a URL, of any generation, as a Service, to serve, merge or call. Nothing is sent until the first call. */
 export function remote(url: string | URL, options: RemoteOptions = {}): Service {
   const link = createLink(url, options);
-  const server = withAnyGeneration(createModernRemote(link, options), link, options);
+  const server = withAnyGeneration(withSharedListens(createModernRemote(link, options)), link, options);
   const credentialId = () => options.auth?.credentialId?.();
   return asUpstream({ ...server, shared: options.shared, personWaitMs: link.personWaitMs, credentialId }, options);
 }

@@ -25,6 +25,13 @@ export const defaultLogger: Logger = {
   error: toStderr("error"),
 };
 
+/** A logger that adds these fields to every line. */
+export function withFields(logger: Logger, added: JsonObject): Logger {
+  const at = (level: keyof Logger) => (fields: JsonObject, text: string) =>
+    logger[level]({ ...added, ...fields }, text);
+  return { debug: at("debug"), info: at("info"), warn: at("warn"), error: at("error") };
+}
+
 /** What a caller may be told of a failure. The text of an unexpected one goes to the log only. */
 export function publicError(error: unknown, logger: Logger, fields: JsonObject = {}): McpError {
   if (error instanceof McpError) return error;

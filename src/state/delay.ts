@@ -14,3 +14,11 @@ export function delay(ms: number, cancellation: Cancellation): Promise<void> {
     cancellation.onAbort(abort);
   });
 }
+
+/** One caller's wait for work that others may share, and which goes on without it. */
+export function unlessAborted<T>(cancellation: Cancellation, work: Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    cancellation.onAbort(reject);
+    work.then(resolve, reject).finally(() => cancellation.offAbort(reject));
+  });
+}

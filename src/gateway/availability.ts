@@ -1,0 +1,159 @@
+// Whether a server is worth waiting for. Calls are always tried; it is the merged lists that go on without it.
+import { ownCall } from "../protocol/call.js";
+import { Cancellation } from "../protocol/cancellation.js";
+import { ErrorCode, McpError, messageOf } from "../protocol/errors.js";
+import type { Logger } from "../protocol/logger.js";
+import { type Call, type Principal, principalKey, runCall, type Service } from "../protocol/service.js";
+import { unlessAborted } from "../state/delay.js";
+
+export interface AvailabilitySettings {
+  readonly server: string;
+  /** Each principal has a child of its own, whose trouble is not the others'. */
+  readonly isPerPrincipal: boolean;
+  readonly listWaitMs: number;
+  readonly logger: Logger;
+  /** What was left out is back. */
+  onReturn(): void;
+}
+
+export interface Health {
+  state: "starting" | "up" | "down";
+  /** Why it is down, or why one of its lists is left out. */
+  problem?: string;
+}
+
+interface Outage {
+  readonly principal: Principal | undefined;
+  /** What has to be answered before it is over. While discovery is among them, nothing else is tried. */
+  readonly methods: Set<string>;
+  readonly since: number;
+  problem: string;
+  timer?: ReturnType<typeof setTimeout>;
+}
+
+const DISCOVER = "server/discover";
+const FIRST_RETRY_MS = 100;
+const MAX_RETRY_MS = 5000;
+/** One principal's child is not probed for ever, nor are those of many: each probe may start a process. */
+const MAX_OUTAGES = 16;
+const PRINCIPAL_OUTAGE_MS = 120_000;
+const FAULTS: ReadonlySet<number> = new Set([
+  ErrorCode.Unavailable,
+  ErrorCode.OutcomeUnknown,
+  ErrorCode.BadReply,
+  ErrorCode.Unauthorized,
+]);
+
+export class Availability {
+  readonly #service: Service;
+  readonly #settings: AvailabilitySettings;
+  readonly #outages = new Map<string, Outage>();
+  #isStarting = true;
+  #isChecking = false;
+  #isStopped = false;
+
+  constructor(service: Service, settings: AvailabilitySettings) {
+    this.#service = service;
+    this.#settings = settings;
+  }
+
+  get health(): Health {
+    const outage = this.#outages.get("");
+    if (!outage) return { state: this.#isStarting ? "starting" : "up" };
+    return { state: outage.methods.has(DISCOVER) ? "down" : "up", problem: outage.problem };
+  }
+
+  isOut(call: Call): boolean {
+    const methods = this.#outages.get(this.#keyOf(call.principal))?.methods;
+    return methods !== undefined && (methods.has(DISCOVER) || methods.has(call.method));
+  }
+
+  /** Starts the server, or finds out whether a call's failure was the server's. */
+  async check({ principal }: Pick<Call, "principal"> = {}): Promise<void> {
+    if (this.#isChecking || this.#outages.has(this.#keyOf(principal))) return;
+    this.#isChecking = true;
+    const problem = await this.#probe(DISCOVER, principal);
+    if (problem) this.report({ method: DISCOVER, principal }, problem);
+    this.#isChecking = false;
+    this.#isStarting = false;
+  }
+
+  /** Gives up on the work when it is slower than a merged list can wait. */
+  async inTime<T>(caller: Cancellation, work: (cancellation: Cancellation) => Promise<T>): Promise<T> {
+    const { listWaitMs } = this.#settings;
+    const own = new Cancellation();
+    const abort = (reason: unknown) => own.abort(reason);
+    const tooSlow = () => new McpError(ErrorCode.Timeout, `No answer within ${listWaitMs} ms (option listWaitMs)`);
+    const timer = setTimeout(() => abort(tooSlow()), listWaitMs);
+    timer.unref?.();
+    caller.onAbort(abort);
+    try {
+      return await unlessAborted(own, work(own));
+    } finally {
+      clearTimeout(timer);
+      caller.offAbort(abort);
+    }
+  }
+
+  report({ method, principal }: Pick<Call, "method" | "principal">, problem: string): void {
+    const key = this.#keyOf(principal);
+    const known = this.#outages.get(key);
+    known?.methods.add(method);
+    if (known || this.#isStopped || (key && this.#outages.size >= MAX_OUTAGES)) return;
+    const outage = { principal, methods: new Set([DISCOVER, method]), since: Date.now(), problem };
+    this.#outages.set(key, outage);
+    const { logger, server } = this.#settings;
+    logger.warn({ server, problem }, "A server is down, and is left out of the merged lists");
+    this.#retry(key, outage, FIRST_RETRY_MS);
+  }
+
+  stop(): void {
+    this.#isStopped = true;
+    for (const { timer } of this.#outages.values()) clearTimeout(timer);
+  }
+
+  #keyOf(principal: Principal | undefined): string {
+    return this.#settings.isPerPrincipal ? principalKey(principal) : "";
+  }
+
+  #retry(key: string, outage: Outage, delayMs: number): void {
+    const { logger, server, onReturn } = this.#settings;
+    const attempt = async () => {
+      const before = outage.methods.size;
+      for (const method of outage.methods) {
+        const problem = await this.#probe(method, outage.principal);
+        if (problem === undefined) outage.methods.delete(method);
+        else outage.problem = method === DISCOVER ? problem : `${method}: ${problem}`;
+        if (this.#isStopped) return;
+        if (outage.methods.has(DISCOVER)) break;
+      }
+      if (outage.methods.size === 0) logger.info({ server }, "A server is back");
+      if (outage.methods.size === 0 || (key && Date.now() - outage.since > PRINCIPAL_OUTAGE_MS))
+        this.#outages.delete(key);
+      else this.#retry(key, outage, Math.min(delayMs * 2, MAX_RETRY_MS));
+      if (outage.methods.size < before) onReturn();
+    };
+    outage.timer = setTimeout(attempt, delayMs);
+    outage.timer.unref?.();
+  }
+
+  /** What is wrong, if anything. A plain refusal is an answer too. */
+  async #probe(method: string, principal: Principal | undefined): Promise<string | undefined> {
+    const asked = this.#settings.isPerPrincipal ? principal : undefined;
+    try {
+      await this.inTime(new Cancellation(), (own) => runCall(this.#service, ownCall(method, {}, asked, own)));
+      return undefined;
+    } catch (error) {
+      return isOutage(error) ? messageOf(error) : undefined;
+    }
+  }
+}
+
+/** Whether an error says something of the server, and not only of the call. */
+export function isFault(error: unknown): error is McpError {
+  return error instanceof McpError && (FAULTS.has(error.code) || error.status === 401 || (error.status ?? 0) >= 500);
+}
+
+export function isOutage(error: unknown): boolean {
+  return isFault(error) || (error instanceof McpError && error.code === ErrorCode.Timeout);
+}

@@ -1,0 +1,153 @@
+import { cancelled, ErrorCode, McpError } from "../protocol/errors.js";
+import { resolveLimits } from "../protocol/limits.js";
+import { LISTEN } from "../protocol/listen.js";
+import { defaultLogger, type Logger } from "../protocol/logger.js";
+import { type Call, principalKey, type Service } from "../protocol/service.js";
+import type { Shared } from "../protocol/shared.js";
+import { admitting, andThen } from "../state/admission.js";
+import { memoryCounters } from "../state/counters.js";
+import { shareListens } from "../state/shared-listens.js";
+import type { Health } from "./availability.js";
+import { type CheckedConfig, type Destination, type GatewayConfig, slugOf } from "./config.js";
+import { OpenListens } from "./listens.js";
+import { Member } from "./member.js";
+import { Merge } from "./merge.js";
+import type { Upstream } from "./upstream.js";
+import { type Connect, Upstreams } from "./upstreams.js";
+
+export interface JoinOptions extends Pick<Destination, "isolate"> {
+  /** What replicas have in common: rate limits, legacy sessions and calls that wait for an answer. Default: memory. */
+  shared?: Shared;
+  logger?: Logger;
+  /** How long a merged list waits for one server. Default 5 s. */
+  listWaitMs?: number;
+  /** The buckets of one rate limit. Further values share one until the window ends. Default 100,000. */
+  maxRateBuckets?: number;
+}
+
+export interface ServerStatus extends Health {
+  /** As in its path. */
+  name: string;
+  /** In the order of the configuration. */
+  routes: Health[];
+}
+
+export interface Gateway extends Service {
+  /** How each server is doing. The causes are for operators, not for callers. */
+  status(): Promise<ServerStatus[]>;
+  /** Changes to this configuration, or reads the file again. Running calls go on. A bad one rejects and changes nothing. */
+  reload(config?: GatewayConfig): Promise<void>;
+  close(): Promise<void>;
+}
+
+export interface Joined extends Omit<Gateway, "reload"> {
+  apply(config: CheckedConfig): void;
+}
+
+/** Joins servers into one Service, with each also mounted under its name. It has none until `apply` is called. */
+export function joinServers(connect: Connect, options: JoinOptions): Joined {
+  const { shared, logger = defaultLogger } = options;
+  const limits = resolveLimits(options);
+  const settings = { limits, logger, counters: shared?.counters ?? memoryCounters() };
+  const upstreams = new Upstreams(connect, { listWaitMs: limits.listWaitMs, logger, onReturn });
+  const mounts = new Map<string, Service>();
+  const listens = new OpenListens();
+  let merge = new Merge([], settings);
+  let isolatesSessions = false;
+  let isClosed = false;
+
+  function onReturn(server: string): void {
+    merge.announceLists();
+    void merge.get(server)?.reviewRules();
+  }
+
+  /** Listeners share a stream only if no server could tell them apart. */
+  function audienceOf({ principal, caller }: Call): string {
+    return JSON.stringify([
+      principalKey(principal),
+      principal?.credentialId,
+      principal?.scopes,
+      isolatesSessions && caller,
+    ]);
+  }
+
+  function sharedListen(listen: Service["handle"]): Service["handle"] {
+    return shareListens((call) => (isClosed ? Promise.reject(closed()) : listens.run(call, listen)), audienceOf);
+  }
+
+  function release(caller: string): void {
+    for (const { service } of upstreams.all) service.release?.(caller);
+  }
+
+  /** It looks its server up for each call, so a session that holds it sees every reload. */
+  function mount(name: string): Service {
+    function member(): Member {
+      const found = merge.get(name);
+      if (found) return found;
+      throw new McpError(ErrorCode.InvalidRequest, `Server "${name}" is no longer configured`, { status: 404 });
+    }
+    const listen = sharedListen((call) => member().listen(call));
+    const prepareListen = (call: Call) => andThen(member().police(call), () => () => listen(call));
+    return {
+      ...admitting((call) => (call.method === LISTEN ? prepareListen(call) : member().prepare(call))),
+      notify: (message, sender) => merge.get(name)?.notify(message, sender),
+      release,
+      shared,
+    };
+  }
+
+  const listen = sharedListen((call) => merge.listen(call));
+  return {
+    ...admitting((call) => (call.method === LISTEN ? () => listen(call) : merge.prepare(call))),
+    mounted: (name) => mounts.get(name),
+    release,
+    shared,
+
+    notify(message, sender) {
+      for (const member of merge.members) member.notify(message, sender);
+    },
+
+    async healthy() {
+      const verdicts = merge.members.flatMap(({ router }) => router.targets.map(({ upstream }) => healthOf(upstream)));
+      const working = verdicts.map(async (verdict) => (await verdict).state !== "down" || Promise.reject());
+      return working.length === 0 || Promise.any(working).catch(() => false);
+    },
+
+    status() {
+      const statusOf = async ({ name, router }: Member) => {
+        const [own, ...routes] = await Promise.all(router.targets.map(({ upstream }) => healthOf(upstream)));
+        return { name, ...(own as Health), routes };
+      };
+      return Promise.all(merge.members.map(statusOf));
+    },
+
+    apply(config) {
+      if (isClosed) throw closed();
+      const servers = new Map(Object.entries(config.mcpServers).map(([name, server]) => [slugOf(name), server]));
+      const routers = upstreams.replace(servers);
+      const members = [...routers].map(([name, router]) => new Member(name, servers.get(name) ?? {}, router, settings));
+      merge = new Merge(members, settings);
+      isolatesSessions = [...servers.values()].some(({ isolate = options.isolate }) => isolate === "session");
+      for (const name of mounts.keys()) if (!servers.has(name)) mounts.delete(name);
+      for (const name of servers.keys()) if (!mounts.has(name)) mounts.set(name, mount(name));
+      for (const member of members) void member.reviewRules();
+      listens.endAll();
+    },
+
+    async close() {
+      isClosed = true;
+      listens.endAll();
+      await Promise.all(upstreams.all.map((upstream) => upstream.close()));
+    },
+  };
+}
+
+function closed(): Error {
+  return cancelled("The gateway was closed");
+}
+
+/** A server that died while nobody called it is noticed here. */
+async function healthOf({ service, availability }: Upstream): Promise<Health> {
+  if (availability.health.state === "up" && (await service.healthy?.()) === false) await availability.check();
+  return availability.health;
+}

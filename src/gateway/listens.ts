@@ -1,0 +1,92 @@
+// One listen call over several servers or routes.
+import { cancellationOf, deriveCall } from "../protocol/call.js";
+import { Cancellation } from "../protocol/cancellation.js";
+import { acknowledgement, changesFor } from "../protocol/listen.js";
+import type { Call, Service } from "../protocol/service.js";
+import type { ListenFilter, Notification, Result } from "../protocol/types.js";
+import { delay } from "../state/delay.js";
+import { relisten } from "../state/relisten.js";
+
+/** The tasks extension adds its own field. */
+export type Filter = ListenFilter & { taskIds?: string[] };
+
+/** The share of a listen call that one server or route serves. */
+export interface Part {
+  readonly listen: Service["handle"];
+  readonly filter: Filter;
+  /** Known to be down, so the acknowledgement does not wait for it. */
+  readonly isOut: boolean;
+  /** What the caller is told for one of its notifications. */
+  translate(message: Notification): Notification[];
+}
+
+/** Listen calls that can be ended together. Those who share them open them again, and are told to refresh. */
+export class OpenListens {
+  readonly #open = new Set<Cancellation>();
+
+  async run(call: Call, listen: Service["handle"]): Promise<Result> {
+    const own = new Cancellation();
+    const abort = () => own.abort();
+    this.#open.add(own);
+    cancellationOf(call).onAbort(abort);
+    try {
+      return await listen(deriveCall(call, {}, own));
+    } catch (error) {
+      if (!own.aborted) throw error;
+      return { resultType: "complete" };
+    } finally {
+      this.#open.delete(own);
+      cancellationOf(call).offAbort(abort);
+      own.abort();
+    }
+  }
+
+  endAll(): void {
+    for (const own of this.#open) own.abort();
+  }
+}
+
+/** Acknowledges once every part is open or has failed, or after `waitMs`. A part that joins later says "refresh". */
+export async function joinListens(call: Call, filter: Filter, parts: Part[], waitMs: number): Promise<Result> {
+  const cancellation = cancellationOf(call);
+  let isAcknowledged = false;
+
+  const open = (part: Part) =>
+    new Promise<unknown>((settled) => {
+      const notify = (message: Notification) => {
+        if (isAcknowledged) for (const told of part.translate(message)) void call.notify(told);
+      };
+      const onOpen = (honoured: ListenFilter) => {
+        changesFor(honoured).forEach(notify);
+        settled(true);
+      };
+      const own = deriveCall(call, { params: { ...call.params, notifications: part.filter }, notify });
+      relisten({ handle: part.listen }, own, { onOpen, onBreak: settled }).then(settled, settled);
+      if (part.isOut) settled(false);
+    });
+
+  if (!isEmpty(filter)) {
+    const waiting = new Cancellation();
+    const opened = Promise.all(parts.filter((part) => !isEmpty(part.filter)).map(open));
+    await Promise.race([opened, delay(waitMs, waiting)]);
+    waiting.abort();
+  }
+  void call.notify(acknowledgement(filter));
+  isAcknowledged = true;
+  if (!isEmpty(filter)) await new Promise((ended) => cancellation.onAbort(ended));
+  return { resultType: "complete" };
+}
+
+export function taskIdsOf({ params }: Call): string[] {
+  const { taskIds } = params.notifications as Filter;
+  return Array.isArray(taskIds) ? taskIds.filter((id) => typeof id === "string") : [];
+}
+
+/** A filter without empty fields, which would keep its stream from being shared. */
+export function filterOf(lists: ListenFilter, uris: string[], taskIds: string[]): Filter {
+  return { ...lists, ...(uris.length > 0 && { resourceSubscriptions: uris }), ...(taskIds.length > 0 && { taskIds }) };
+}
+
+function isEmpty(filter: Filter): boolean {
+  return Object.keys(filter).length === 0;
+}

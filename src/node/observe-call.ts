@@ -1,0 +1,32 @@
+// What logs, metrics and spans have in common.
+import { nameOf } from "../protocol/header-values.js";
+import type { Call } from "../protocol/service.js";
+import type { Result } from "../protocol/types.js";
+
+export const MAX_SHOWN_LENGTH = 200;
+
+/** Told of each call as it arrives. `mount` is empty unless it came by one server's own path. */
+export type Observer = (call: Call, mount: string) => Watch;
+
+export interface Watch {
+  /** What goes on in the call's place. */
+  readonly call?: Call;
+  /** Surrounds the service's work on that call. */
+  readonly within?: <T>(work: () => T) => T;
+  end(outcome: Outcome): void;
+}
+
+export interface Outcome {
+  readonly result?: Result;
+  readonly error?: unknown;
+  /** The error's code, or "tool_error". */
+  readonly errorType: string | undefined;
+  readonly durationMs: number;
+}
+
+/** The tool, prompt or resource of a call. A task's id opens its result, and a URI's user or query may be secret. */
+export function shownName({ method, params }: Call): string | undefined {
+  const name = method.startsWith("tasks/") ? undefined : nameOf(method, params);
+  const plain = method === "resources/read" ? name?.split(/[?#]/, 1)[0]?.replace(/\/\/[^/]*@/g, "//") : name;
+  return plain?.slice(0, MAX_SHOWN_LENGTH);
+}

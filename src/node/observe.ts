@@ -1,0 +1,128 @@
+// Logs, metrics and spans around any Service. What is not asked for is not loaded, and costs nothing.
+import type { Registry } from "prom-client";
+import type { Gateway } from "../gateway/gateway.js";
+import { cancellationOf } from "../protocol/call.js";
+import { ErrorCode, McpError } from "../protocol/errors.js";
+import { LISTEN } from "../protocol/listen.js";
+import { defaultLogger, type Logger } from "../protocol/logger.js";
+import type { Call, Service } from "../protocol/service.js";
+import type { Result } from "../protocol/types.js";
+import { admitting, type Run } from "../state/admission.js";
+import { MAX_SHOWN_LENGTH, type Observer, type Outcome, shownName } from "./observe-call.js";
+
+export interface ObserveOptions {
+  /** Logs one line for each call, without its arguments or result. */
+  logCalls?: boolean;
+  /** Default: JSON lines on stderr. */
+  logger?: Logger;
+  /** Serves Prometheus metrics at `/metrics` on this port, and a gateway's `/status`. 0 picks a free one. */
+  metricsPort?: number;
+  /** The address that it binds. Default "127.0.0.1". */
+  metricsHost?: string;
+  /** The bearer token that the metrics port asks for. */
+  metricsToken?: string;
+  /** Puts the metrics in this prom-client registry, which you may serve yourself. */
+  metricsRegistry?: Registry;
+  /** Makes a span for each call, with the OpenTelemetry SDK that the process has registered. */
+  spans?: boolean;
+}
+
+export interface Observed extends Service {
+  /** With `metricsPort`. */
+  readonly metricsUrl?: string;
+}
+
+/** The same service, watched. With nothing asked for, it is the service itself. */
+export async function observe(
+  service: Service & Partial<Pick<Gateway, "status">>,
+  options: ObserveOptions = {},
+): Promise<Observed> {
+  const { logger = defaultLogger } = options;
+  const observers: Observer[] = [];
+  if (options.spans) observers.push((await import("./observe-spans.js")).createSpans(logger));
+  if (options.logCalls) observers.push(createCallLog(logger));
+  const wantsMetrics = options.metricsPort !== undefined || options.metricsRegistry !== undefined;
+  const metrics = wantsMetrics ? await (await import("./metrics.js")).startMetrics(options, service.status) : undefined;
+  if (metrics) observers.push(metrics.observer);
+  if (observers.length === 0) return service;
+  return {
+    ...watched(service, observers, ""),
+    metricsUrl: metrics?.port?.url,
+    async close() {
+      await Promise.all([service.close?.(), metrics?.port?.close()]);
+    },
+  };
+}
+
+function watched(service: Service, observers: readonly Observer[], mount: string): Service {
+  const mounts = new WeakMap<Service, Service>();
+
+  /** A call is watched from its admission, since refusals are what an operator most wants to see. */
+  async function prepare(received: Call): Promise<Run> {
+    const startedAt = performance.now();
+    const watches = observers.map((observer) => observer(received, mount));
+    const { call = received, within = <T>(work: () => T) => work() } = watches.find((watch) => watch.call) ?? {};
+    const cancellation = cancellationOf(call);
+    let isOver = false;
+    function end(ending: Pick<Outcome, "result" | "error">): void {
+      if (isOver) return;
+      isOver = true;
+      const outcome = { ...ending, errorType: errorTypeOf(call, ending), durationMs: performance.now() - startedAt };
+      for (const watch of watches) watch.end(outcome);
+    }
+    function fail(error: unknown): never {
+      end({ error });
+      throw error;
+    }
+
+    await within(async () => service.admit?.(call)).catch(fail);
+    // A caller who leaves now is never handled.
+    const abandon = (error: unknown) => end({ error });
+    cancellation.onAbort(abandon);
+    return async () => {
+      cancellation.offAbort(abandon);
+      const result = await within(async () => service.handle(call)).catch(fail);
+      end({ result });
+      return result;
+    };
+  }
+
+  return {
+    ...admitting(prepare),
+    notify: service.notify?.bind(service),
+    release: service.release?.bind(service),
+    healthy: service.healthy?.bind(service),
+    personWaitMs: service.personWaitMs?.bind(service),
+    credentialId: service.credentialId?.bind(service),
+    shared: service.shared,
+    mounted(name) {
+      const inner = service.mounted?.(name);
+      if (inner && !mounts.has(inner)) mounts.set(inner, watched(inner, observers, name));
+      return inner && mounts.get(inner);
+    },
+  };
+}
+
+/** `error.type` of the OpenTelemetry conventions for MCP. Leaving is how a listener ends, so that is no error. */
+function errorTypeOf(call: Call, { result, error }: { result?: Result; error?: unknown }): string | undefined {
+  if (result) return result.isError === true ? "tool_error" : undefined;
+  if (cancellationOf(call).aborted) return call.method === LISTEN ? undefined : `${ErrorCode.Cancelled}`;
+  return `${error instanceof McpError ? error.code : ErrorCode.InternalError}`;
+}
+
+function createCallLog(logger: Logger): Observer {
+  return (call, mount) => ({
+    end({ result, errorType, durationMs }) {
+      const line = {
+        mount: mount || undefined,
+        method: call.method.slice(0, MAX_SHOWN_LENGTH),
+        name: shownName(call),
+        subject: call.principal?.subject,
+        outcome: errorType ? "error" : (result?.resultType ?? "complete"),
+        errorType,
+        durationMs: Math.round(durationMs * 100) / 100,
+      };
+      logger.info(line, "Call");
+    },
+  });
+}

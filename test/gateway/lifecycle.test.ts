@@ -1,0 +1,133 @@
+import { mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { rpc, send, served } from "../support/wire.js";
+import { auth, CHILD, clientOf, gatewayOf, listening, namesOf, shop, textOf, until } from "./support.js";
+
+const toolsAt = async (url) => namesOf((await rpc(url, "tools/list")).result.tools);
+const health = async (url) => (await send(new URL("/healthz", url), { method: "GET" })).status;
+
+function configFile(mcpServers) {
+  const folder = mkdtempSync(join(tmpdir(), "millrace-gateway-"));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const path = join(folder, "mcp.json");
+  /** As editors save: another file takes its place. */
+  function save(servers) {
+    writeFileSync(`${path}~`, JSON.stringify({ mcpServers: servers }));
+    renameSync(`${path}~`, path);
+  }
+  save(mcpServers);
+  return { path, save };
+}
+
+test("a server that is down takes nothing with it, shows everywhere, and returns by itself", async () => {
+  const first = await served(shop("a"));
+  const { url, gateway, logger } = await gatewayOf({ a: { url: first.url }, b: shop("b", { ttlMs: 1000 }) });
+  const stream = await listening(url, { toolsListChanged: true });
+  await first.close();
+
+  const { result } = await rpc(url, "tools/list");
+  expect([namesOf(result.tools), result.ttlMs]).toEqual([["b__who", "b__write_file"], 0]);
+  const call = await rpc(url, "tools/call", { name: "a__who" });
+  expect([call.status, call.error.message]).toEqual([503, expect.stringContaining('Server "a"')]);
+  expect(await gateway.status()).toMatchObject([{ name: "a", state: "down", problem: /./ }, { state: "up" }]);
+  expect((await rpc(url, "server/discover")).result._meta["millrace/servers"]).toEqual({ a: "down", b: "up" });
+  expect(logger.lines).toContainEqual(expect.objectContaining({ level: "warn", server: "a" }));
+  expect(await health(url)).toBe(200);
+
+  await served(shop("a"), { port: Number(new URL(first.url).port) });
+  await until(() => logger.lines.some(({ message }) => message === "A server is back"));
+  await until(() => stream.messages.length > 1);
+  expect(await toolsAt(url)).toHaveLength(4);
+});
+
+test("health fails only when no server works; a command that is missing is only down", async () => {
+  const only = await served(shop("a"));
+  const { url, gateway } = await gatewayOf({ a: { url: only.url }, typo: { command: "millrace-no-such-program" } });
+  expect(await toolsAt(url)).toEqual(["a__who", "a__write_file"]);
+  expect((await gateway.status())[1]).toMatchObject({ state: "down" });
+  await only.close();
+  await until(async () => (await health(url)) === 503);
+});
+
+test("a list waits for a slow start only so long, and listeners hear when it is over", async () => {
+  const server = shop("slow");
+  let start;
+  const started = new Promise((resolve) => {
+    start = resolve;
+  });
+  const slow = { handle: (call) => started.then(() => server.handle(call)) };
+  const { url, gateway } = await gatewayOf({ slow, b: shop("b") }, { listWaitMs: 200 });
+  expect(await toolsAt(url)).toEqual(["b__who", "b__write_file"]);
+  expect((await gateway.status())[0].problem).toContain("listWaitMs");
+  const stream = await listening(url, { toolsListChanged: true });
+  start();
+  await until(() => stream.messages.length > 1);
+  await until(async () => (await toolsAt(url)).length === 4);
+});
+
+test("one list that hangs does not hide a server's others", async () => {
+  const server = shop("a");
+  const a = { handle: (call) => (call.method === "resources/list" ? new Promise(() => {}) : server.handle(call)) };
+  const { url, gateway } = await gatewayOf({ a }, { listWaitMs: 200 });
+  expect((await rpc(url, "resources/list")).result.resources).toEqual([]);
+  await until(async () => (await gateway.status())[0].problem.startsWith("resources/list"));
+  expect(await toolsAt(url)).toHaveLength(2);
+});
+
+test("an upstream's refusal of our credentials is a 502, and its token is ours alone", async () => {
+  const upstream = await served(shop("a"), { auth });
+  const good = { url: upstream.url, headers: { Authorization: "Bearer ann" } };
+  const { url } = await gatewayOf({ good, bad: { url: upstream.url } }, { auth });
+  const call = (name) => rpc(url, "tools/call", { name }, { headers: { authorization: "Bearer bob" } });
+  expect((await call("good__who")).status).toBe(200);
+  const refused = await call("bad__who");
+  expect([refused.status, refused.headers["www-authenticate"]]).toEqual([502, undefined]);
+});
+
+test("a changed file is reloaded: calls finish, children and listeners stay, and a bad file changes nothing", async () => {
+  const old = shop("old");
+  let finish;
+  old.tool("slow", {}, () => new Promise((resolve) => (finish = resolve)));
+  const [before, after] = [await served(old), await served(shop("new"))];
+  const file = configFile({ a: { url: before.url }, c: CHILD, gone: CHILD });
+  const { url, at, logger } = await gatewayOf(file.path);
+  const client = clientOf(url);
+  const pidOf = async (name) => JSON.parse(textOf(await client.callTool(`${name}__self`))).pid;
+  const [kept, dropped] = [await pidOf("c"), await pidOf("gone")];
+  const streams = [
+    await listening(url, { toolsListChanged: true }),
+    await listening(at("a"), { toolsListChanged: true }),
+  ];
+  const running = client.callTool("a__slow");
+  await until(() => finish);
+
+  file.save({ a: { url: after.url, tools: { deny: ["write_*"] } }, c: { ...CHILD, tools: ["self"] } });
+  await until(() => streams.every(({ text }) => text.includes("tools/list_changed")));
+  expect(await toolsAt(url)).toEqual(["a__who", "c__self"]);
+  expect(textOf(await client.callTool("a__who"))).toBe("new");
+  expect(await pidOf("c")).toBe(kept);
+  expect((await rpc(at("gone"), "tools/list")).status).toBe(404);
+  await until(() => !isAlive(dropped));
+  finish("finished");
+  expect(textOf(await running)).toBe("finished");
+
+  for (const [a, cause] of [
+    [{ url: after.url, tools: { dney: [] } }, `${file.path}:1: mcpServers.a.tools.dney`],
+    [{ url: after.url, headers: { "a b": "c" } }, "mcpServers.a: "],
+  ]) {
+    file.save({ a });
+    await until(() => logger.lines.some(({ level, problem }) => level === "error" && problem.includes(cause)));
+    expect(await toolsAt(url)).toEqual(["a__who", "c__self"]);
+  }
+  expect(streams.map(({ result }) => result)).toEqual([undefined, undefined]);
+});
+
+function isAlive(pid) {
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}
