@@ -1,6 +1,6 @@
 // Bundles each entry with shared chunks: Node imports a few files far faster than a hundred.
 import { existsSync } from "node:fs";
-import { chmod, readFile, rm } from "node:fs/promises";
+import { chmod, copyFile, readFile, rm } from "node:fs/promises";
 import { build } from "esbuild";
 
 const manifest = JSON.parse(await readFile("package.json", "utf8"));
@@ -27,3 +27,4 @@ await build({
   logLevel: "warning",
 });
 if (existsSync(manifest.bin.millrace)) await chmod(manifest.bin.millrace, 0o755);
+await copyFile("src/gateway/config.schema.json", manifest.exports["./config.schema.json"]);
