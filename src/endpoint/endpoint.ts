@@ -8,6 +8,7 @@ import type { Exchange } from "./exchange.js";
 import { answerPreflight, Guard, isLoopback } from "./guard.js";
 import { checkBodyType, parseBody } from "./media.js";
 import { isModern, serveModern } from "./modern.js";
+import { observed } from "./observed-exchange.js";
 import type { EndpointOptions } from "./options.js";
 import { JSON_HEADERS, refuse } from "./refusal.js";
 import { parsePublicUrl, type Route, Routes } from "./routes.js";
@@ -56,8 +57,9 @@ export class Endpoint {
   }
 
   /** Answers an exchange. It never rejects. */
-  async serve(exchange: Exchange, route = this.find(exchange.url)): Promise<void> {
+  async serve(given: Exchange, route = this.find(given.url)): Promise<void> {
     const site = this.#site;
+    const exchange = site.options.onTraffic ? observed(given, site.options.onTraffic) : given;
     const visit: Visit = { site, exchange, route, principal: undefined };
     let body: unknown;
     try {

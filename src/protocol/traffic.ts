@@ -9,6 +9,7 @@ export type TrafficEvent = {
   | { readonly kind: "response"; status: number; headers: Record<string, string> }
   /** A piece of a response body. */
   | { readonly kind: "data"; text: string }
+  /** A line of stdio. A caller's request body comes this way too, since it is read after its head has passed. */
   | { readonly kind: "line"; direction: "sent" | "received"; text: string }
   | { readonly kind: "end"; error?: string }
 );
