@@ -33,13 +33,11 @@ export function createHttp(send: Send, check: UrlCheck, timeoutMs: number): Http
     const timer = setTimeout(() => cancellation.abort(new Error(`no answer in ${timeoutMs / 1000} s`)), timeoutMs);
     try {
       const method = body === undefined ? "GET" : "POST";
-      const response = await send({
-        url,
-        method,
-        headers: { accept: "application/json", ...headers },
-        body,
-        cancellation,
-      });
+      const request = { url, method, headers: { accept: "application/json", ...headers }, body, cancellation } as const;
+      // A server may close an idle connection just as we reuse it. Only a GET is safe to send again.
+      const response = await send(request).catch((error) =>
+        method === "GET" && error?.code === ErrorCode.OutcomeUnknown ? send(request) : Promise.reject(error),
+      );
       return { status: response.status, headers: response.headers, json: await readJson(response) };
     } catch (error) {
       throw outage(`The request to ${quote(withoutQuery(url))} failed: ${messageOf(error)}`);

@@ -33,7 +33,7 @@ export async function startIssuer(metadata = {}) {
     issued: [],
     clients: new Set(),
     lifeSeconds: 3600,
-    /** By path: gives `[status, body, headers]` in place of the usual answer, or nothing to let it pass. */
+    /** By path: gives `[status, body, headers]` or "reset" in place of the usual answer, or nothing to let it pass. */
     faults: {},
     sent: (path) => issuer.requests.filter((request) => request.path === path),
     sign(claims, key = issuer.keys[0]) {
@@ -104,6 +104,7 @@ export async function startIssuer(metadata = {}) {
     const form = body.startsWith("{") ? JSON.parse(body) : Object.fromEntries(new URLSearchParams(body || search));
     issuer.requests.push({ path, form, headers: request.headers });
     const answer = (await issuer.faults[path]?.(form)) ?? (await routes[path]?.(form, request.headers));
+    if (answer === "reset") return request.socket.resetAndDestroy();
     const [status, json, headers] = answer ?? [404, {}];
     response.writeHead(status, { "content-type": "application/json", ...headers }).end(JSON.stringify(json));
   });

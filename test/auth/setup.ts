@@ -80,9 +80,11 @@ export function fakeBrowser() {
   return path;
 }
 
-/** Runs Node with no terminal, until it ends or the test does. */
-export function startNode(args, env = {}) {
-  const child = spawn(process.execPath, args, { env: { ...process.env, ...env } });
+export const startNode = (args, env) => startProgram(process.execPath, args, env);
+
+/** Runs a program with no terminal, until it ends or the test does. */
+export function startProgram(program, args, env = {}) {
+  const child = spawn(program, args, { env: { ...process.env, ...env } });
   onTestFinished(() => child.kill());
   const output = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"]) {

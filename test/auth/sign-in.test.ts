@@ -181,6 +181,15 @@ describe("A6: the token endpoint fails", () => {
   });
 });
 
+test("after a reset connection, metadata is asked for again, but a refresh token is not sent twice", async () => {
+  const { issuer, whoami, revokeAll } = await signedIn();
+  revokeAll();
+  const resets = ["reset"];
+  issuer.faults = { "/.well-known/oauth-authorization-server": () => resets.shift(), "/token": () => "reset" };
+  await expect(whoami()).rejects.toMatchObject({ code: ErrorCode.Unavailable });
+  expect([resets.length, issuer.sent("/token").length]).toEqual([0, 1]);
+});
+
 describe("the callback", () => {
   const redirectOf = (page) => page.searchParams.get("redirect_uri");
 
