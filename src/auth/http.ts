@@ -40,7 +40,10 @@ export function createHttp(send: Send, check: UrlCheck, timeoutMs: number): Http
       );
       return { status: response.status, headers: response.headers, json: await readJson(response) };
     } catch (error) {
-      throw outage(`The request to ${quote(withoutQuery(url))} failed: ${messageOf(error)}`);
+      // The sender's own words are about an MCP call, and that was not sent.
+      const reason =
+        error instanceof McpError && error.code === ErrorCode.OutcomeUnknown ? "the connection broke" : error;
+      throw outage(`The request to ${quote(withoutQuery(url))} failed: ${messageOf(reason)}`);
     } finally {
       clearTimeout(timer);
     }

@@ -11,8 +11,10 @@ export interface SignInFlags
   storedAuthOnly?: boolean;
   scope?: string[];
   redirectPort?: string;
-  privateKeyFile?: string;
-  assertionFile?: string;
+  signInTimeoutMs?: string;
+  /** These two name files. */
+  privateKey?: string;
+  assertion?: string;
 }
 
 const GRANTS = ["browser", "paste", "device", "client-credentials", "jwt-bearer", "enterprise"];
@@ -32,31 +34,35 @@ export function addSignInFlags(command: Command): Command {
     new Option("--dpop", "bind tokens to a key even if the server does not ask for it"),
     new Option("--client-id <id>", "a client that was registered beforehand"),
     new Option("--client-secret <secret>", "its secret (or set MILLRACE_CLIENT_SECRET)"),
-    new Option("--private-key-file <file>", "its PKCS #8 key, for private_key_jwt"),
+    new Option("--private-key <file>", "its PKCS #8 key, for private_key_jwt"),
     new Option("--key-id <id>", "that key's id"),
     new Option("--client-metadata-url <url>", "your client ID metadata document"),
     new Option("--redirect-port <port>", "the port of http://127.0.0.1:<port>/callback"),
     new Option("--redirect-url <url>", "the whole callback URL"),
-    new Option("--assertion-file <file>", "the workload's JWT (jwt-bearer) or the user's ID token (enterprise)"),
+    new Option("--assertion <file>", "the workload's JWT (jwt-bearer) or the user's ID token (enterprise)"),
     new Option("--idp-issuer <url>", "the identity provider (enterprise)"),
     new Option("--idp-client-id <id>", "the client at the identity provider"),
     new Option("--idp-client-secret <secret>", "its secret (or set MILLRACE_IDP_CLIENT_SECRET)"),
+    new Option("--sign-in-timeout-ms <n>", "how long a person has to sign in (default: 300000)"),
     new Option("--token-file <file>", "where sign-ins are kept (or set MILLRACE_TOKEN_FILE)"),
   ];
   for (const option of options) command.addOption(option.helpGroup("Signing in:"));
   return command;
 }
 
+const numberOf = (text: string | undefined) => (text === undefined ? undefined : Number(text));
+
 export async function signInOptions(flags: SignInFlags): Promise<SignInOptions> {
   const { grant, issuer, resource, dpop, clientId, keyId, clientMetadataUrl, redirectUrl, tokenFile } = flags;
-  const { idpIssuer, idpClientId, assertionFile, privateKeyFile } = flags;
+  const { idpIssuer, idpClientId, assertion: assertionFile, privateKey: privateKeyFile } = flags;
   const { MILLRACE_CLIENT_SECRET, MILLRACE_IDP_CLIENT_SECRET } = process.env;
   return {
     ...{ grant, issuer, resource, dpop, clientId, keyId, clientMetadataUrl, redirectUrl, tokenFile },
     ...{ idpIssuer, idpClientId },
     storedOnly: flags.storedAuthOnly,
     scopes: flags.scope,
-    redirectPort: flags.redirectPort === undefined ? undefined : Number(flags.redirectPort),
+    redirectPort: numberOf(flags.redirectPort),
+    signInTimeoutMs: numberOf(flags.signInTimeoutMs),
     clientSecret: flags.clientSecret ?? ((clientId && MILLRACE_CLIENT_SECRET) || undefined),
     idpClientSecret: flags.idpClientSecret ?? ((idpClientId && MILLRACE_IDP_CLIENT_SECRET) || undefined),
     privateKey: privateKeyFile && (await readFile(privateKeyFile, "utf8")),

@@ -303,7 +303,7 @@ test.each([
   [{ clientID: "x" }, /no sign-in option "clientID"/],
   [{ scopes: "read write" }, /scopes must be a list/],
   [{ grant: "password" }, /grant must be one of/],
-  [{ grant: "client-credentials", clientId: "x" }, /needs option clientSecret or privateKey/],
+  [{ grant: "client-credentials", clientId: "x" }, /needs option clientSecret or option privateKey/],
   [{ grant: "jwt-bearer", clientId: "x" }, /needs option assertion/],
   [{ redirectUrl: "http://app.example/done" }, /redirectUrl must be/],
 ])("bad options throw at once: %j", (options, message) => expect(() => signIn(options)).toThrow(message));

@@ -122,7 +122,7 @@ export function checkOptions(given: SignInOptions): SignInOptions {
   if (missing) throw new TypeError(`The ${grant} grant needs option ${missing}`);
   if (clientSecret && !clientId) throw new TypeError("Option clientSecret needs option clientId");
   if (grant === "client-credentials" && !clientSecret && !privateKey) {
-    throw new TypeError("The client-credentials grant needs option clientSecret or privateKey");
+    throw new TypeError("The client-credentials grant needs option clientSecret or option privateKey");
   }
   return Object.fromEntries(entries);
 }
