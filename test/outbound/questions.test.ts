@@ -265,13 +265,17 @@ describe("roots", () => {
     expect(await seenBy(service, undefined)).toMatchObject([{ result: { roots } }]);
   });
 
-  test("createClient declares its own capabilities, and gives its roots outside any call", async () => {
+  test("over HTTP, the GET stream is open in time for a server that asks as it starts", async () => {
+    const service = remoteOf(await streamableServer({ asksRootsAtStart: true }), { roots });
+    await eventually(async () => expect(await seenBy(service, undefined)).toMatchObject([{ result: { roots } }]));
+  });
+
+  test("createClient declares its own capabilities, and gives its roots before the first call", async () => {
     const clientInfo = { name: "mine", version: "2" };
     const client = createClient(legacyChild({}, { asksRootsAtStart: true }), { onRoots: () => roots, clientInfo });
-    await eventually(async () =>
-      expect((await client.request("test/seen")).seen).toContainEqual({ jsonrpc: "2.0", id: 0, result: { roots } }),
-    );
-    const { params } = (await client.request("test/seen")).seen.find(({ method }) => method === "initialize");
+    const { seen } = await client.request("test/seen");
+    expect(seen).toContainEqual({ jsonrpc: "2.0", id: 0, result: { roots } });
+    const { params } = seen.find(({ method }) => method === "initialize");
     expect(params).toEqual({
       protocolVersion: "2025-11-25",
       capabilities: { roots: { listChanged: true } },

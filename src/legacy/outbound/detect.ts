@@ -42,7 +42,7 @@ export function withAnyGeneration(modern: Service, link: Link, options: Connecti
   async function probe(call: Call): Promise<Finding> {
     const { isModern, discovered } = pinned
       ? { isModern: false, discovered: undefined }
-      : await probeServer(modern, link, call);
+      : await probeServer({ modern, legacy: legacyService, link }, call);
     verdict = isModern ? modern : await legacyService();
     if (isModern && legacy) idleTimer(retireLegacy, RETIRE_MS);
     return { service: verdict, discovered };

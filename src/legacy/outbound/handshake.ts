@@ -28,14 +28,12 @@ export async function initialize(peer: Peer, offer: Offer, protocol: Protocol = 
   throw firstRefusal;
 }
 
-/** Takes the server's choice of version, and tells it that calls may follow. */
-export async function confirm(peer: Peer, { protocolVersion }: Result): Promise<void> {
+export function acceptVersion(peer: Peer, { protocolVersion }: Result): void {
   if (typeof protocolVersion !== "string" || !ACCEPTED_VERSIONS.includes(protocolVersion)) {
     const message = `The server answered initialize with the unknown protocol version ${quote(protocolVersion)}`;
     throw new McpError(ErrorCode.BadReply, message);
   }
   peer.channel.useVersion?.(protocolVersion);
-  await peer.notify({ method: "notifications/initialized" });
 }
 
 function mayRefuseVersion(error: unknown): error is McpError {

@@ -7,31 +7,33 @@ import type { Link } from "../../remote/link.js";
 import { isModernError, isModernResult, saysNothing } from "./verdict.js";
 
 const DISCOVER = "server/discover";
-/** Some legacy servers never answer a method that they do not know. */
+/** Some legacy servers never answer a method that they do not know. A modern one may just be slow. */
 const SILENCE_MS = 10_000;
 
 /**
  * Sends `server/discover` as the caller of `call` would. If that is the call itself, its result is given too.
- * Rejects when what happened says nothing of the server's generation.
+ * Rejects when what happened says nothing of the server's generation. Silence ends it only if `initialize` works.
  */
 export async function probeServer(
-  modern: Service,
-  link: Link,
+  { modern, legacy, link }: { modern: Service; legacy(): Promise<Service>; link: Link },
   call: Call,
 ): Promise<{ isModern: boolean; discovered?: Result }> {
   const cancellation = new Cancellation();
   const abort = (reason?: unknown) => cancellation.abort(reason);
+  const probe = deriveCall(call, call.method === DISCOVER ? {} : probeFields(call), cancellation);
+  async function tryLegacy(): Promise<void> {
+    await (await legacy()).handle(probe);
+    abort();
+  }
   let personWaitMs = link.personWaitMs();
   const timer = setInterval(() => {
     const before = personWaitMs;
     personWaitMs = link.personWaitMs();
-    if (personWaitMs === before) abort();
+    if (personWaitMs === before) tryLegacy().catch(() => {});
   }, SILENCE_MS);
   cancellationOf(call).onAbort(abort);
   try {
-    const result = await modern.handle(
-      deriveCall(call, call.method === DISCOVER ? {} : probeFields(call), cancellation),
-    );
+    const result = await modern.handle(probe);
     const isModern = isModernResult(result);
     return { isModern, discovered: isModern && call.method === DISCOVER ? result : undefined };
   } catch (error) {

@@ -6,23 +6,28 @@ import { LEGACY_ONLY_METHODS } from "../../protocol/modern-request.js";
 import type { Call } from "../../protocol/service.js";
 import { type DiscoverResult, LOG_LEVELS, type Notification, type Result } from "../../protocol/types.js";
 import { Flight, type FlightContext } from "./flight.js";
-import { confirm } from "./handshake.js";
+import { acceptVersion } from "./handshake.js";
 import { invitesQuestions } from "./offer.js";
 import { CANCELLED, type Peer, type Receiver } from "./peer.js";
 import { Questions } from "./questions.js";
 import type { Session, SessionContext } from "./session.js";
 import { checkVisits, discoverResult, logRank, modernFailure } from "./translate.js";
 import { readerOfLog, Turns } from "./turns.js";
-import { BRIEF_MS, unlessAborted } from "./waiting.js";
+import { atMost, BRIEF_MS, unlessAborted } from "./waiting.js";
 
+/** Nothing tells us when a server has checked the roots that it was given. */
+const ROOTS_GRACE_MS = 100;
 const CHANGES = new Set<string>([RESOURCE_UPDATED, ...LISTS.map(({ method }) => method)]);
 
 /** Completes the handshake that `initialized` answered. */
 export async function openLegacySession(peer: Peer, initialized: Result, context: SessionContext): Promise<Session> {
   const session = new LegacySession(peer, discoverResult(initialized), context);
-  await confirm(peer, initialized);
-  // Some servers ask outside any call's stream.
-  if (invitesQuestions(context.offer) || context.offer.listRoots) await peer.channel.listen?.();
+  const { offer } = context;
+  acceptVersion(peer, initialized);
+  // Some servers ask outside any call's stream, and do so as soon as they hear that we are ready.
+  if (invitesQuestions(offer) || offer.listRoots) await peer.channel.listen?.();
+  await peer.notify({ method: "notifications/initialized" });
+  if (offer.listRoots) await session.settleRoots();
   return session;
 }
 
@@ -86,6 +91,15 @@ class LegacySession implements Session {
   notify(message: Notification): void {
     const followsRoots = this.#context.offer.capabilities.roots?.listChanged;
     if (message.method !== "notifications/roots/list_changed" || followsRoots) void this.peer.notify(message);
+  }
+
+  /** A file server asks for roots as it starts, and refuses every path until it has taken them in. */
+  async settleRoots(): Promise<void> {
+    await this.peer.tryRequest("ping", {}, BRIEF_MS);
+    if (!this.#questions.rootsAnswered) return;
+    await atMost(BRIEF_MS, this.#questions.rootsAnswered);
+    await this.peer.tryRequest("ping", {}, BRIEF_MS);
+    await new Promise((resolve) => setTimeout(resolve, ROOTS_GRACE_MS));
   }
 
   #launch(call: Call): Promise<Result> {

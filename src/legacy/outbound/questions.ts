@@ -15,6 +15,8 @@ const CAPABILITY_OF = new Map<string, "elicitation" | "sampling" | "roots">([
 
 /** The requests of one legacy server that are not answered yet, and the way of each to its call. */
 export class Questions {
+  /** Set once the server has asked for roots that need no caller. */
+  rootsAnswered: Promise<void> | undefined;
   readonly #open = new Map<string, Question>();
   readonly #peer: Peer;
   readonly #turns: Turns<Flight>;
@@ -43,7 +45,7 @@ export class Questions {
     const capability = CAPABILITY_OF.get(method);
     if (!capability || !offer.capabilities[capability]) question.reply(methodNotFound(method));
     else if (this.#open.size > limits.maxParkedCalls) question.reply(tooManyQuestions(limits.maxParkedCalls));
-    else if (capability === "roots" && offer.listRoots) void this.#answerRoots(question);
+    else if (capability === "roots" && offer.listRoots) this.rootsAnswered = this.#answerRoots(question);
     else if (origin) {
       this.#turns.trust(origin);
       origin.ask(question);
