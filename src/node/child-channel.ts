@@ -1,3 +1,4 @@
+import { AsyncResource } from "node:async_hooks";
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { existsSync } from "node:fs";
 import spawn from "cross-spawn";
@@ -34,7 +35,7 @@ export class ChildChannel implements Channel {
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #writer: LineWriter;
   /** Requests wait here while the child is not reading, so that one which is cancelled costs nothing more. */
-  readonly #backlog = new Map<number, string>();
+  readonly #backlog = new Map<number, () => void>();
   readonly #traffic = { channel: nextChannel(), side: "upstream" } as const;
 
   constructor(settings: ChildSettings, inbox: Inbox) {
@@ -72,7 +73,9 @@ export class ChildChannel implements Channel {
       if (queuedBytes <= this.#settings.limits.maxMessageBytes) this.#write(text);
     } else if (full) {
       if (this.#backlog.size === 0) void full.then(() => this.#sendBacklog());
-      this.#backlog.set(id, text);
+      // Whoever watches the traffic tells by the async context whose request it is.
+      const sendLater = AsyncResource.bind(() => this.send(text, id));
+      this.#backlog.set(id, sendLater);
     } else this.#write(text);
   }
 
@@ -91,9 +94,9 @@ export class ChildChannel implements Channel {
   }
 
   #sendBacklog(): void {
-    const waiting = [...this.#backlog];
+    const waiting = [...this.#backlog.values()];
     this.#backlog.clear();
-    for (const [id, text] of waiting) this.send(text, id);
+    for (const sendLater of waiting) sendLater();
   }
 
   #write(text: string): void {

@@ -49,7 +49,8 @@ export class Turns<T extends Runner> {
   readonly #running = new Set<T>();
   /** The running calls that had to take a turn. */
   readonly #suspects = new Set<T>();
-  readonly #waiting = new Set<T>();
+  /** Each with the function that lets it start. */
+  readonly #waiting = new Map<T, () => void>();
   readonly #doubts = new Set<Doubt<T>>();
   readonly #habits: Habits;
   /** The suspect that started last. No other starts until it leaves or its time is up. */
@@ -67,7 +68,8 @@ export class Turns<T extends Runner> {
   enter(runner: T, takesTurns: boolean): void {
     if (!takesTurns || this.#habits.of(runner) === "quiet") this.#run(runner);
     else if (this.#mayStart(runner)) this.#takeTurn(runner);
-    else this.#waiting.add(runner);
+    // By a promise, so that it starts in its own async context, and not from inside a loop over the waiting.
+    else void new Promise<void>((release) => this.#waiting.set(runner, release)).then(() => runner.start());
   }
 
   /** The call turns out to be running, though it was given no turn. */
@@ -104,7 +106,7 @@ export class Turns<T extends Runner> {
   /** The call's tool puts no questions on the shared stream, so its other calls need wait no longer. */
   trust(runner: T): void {
     if (!this.#habits.learn(runner, "quiet")) return;
-    for (const waiter of this.#waiting) if (waiter.tool === runner.tool) this.#run(waiter);
+    for (const waiter of this.#waiting.keys()) if (waiter.tool === runner.tool) this.#run(waiter);
   }
 
   /** Finds the call that asked, now or as the others end, or else gives the error to refuse the question with. */
@@ -144,7 +146,7 @@ export class Turns<T extends Runner> {
   }
 
   #next(): void {
-    for (const runner of this.#waiting) {
+    for (const runner of this.#waiting.keys()) {
       if (this.#gate) return;
       if (this.#habits.of(runner) === "quiet") this.#run(runner);
       else if (this.#mayStart(runner)) this.#takeTurn(runner);
@@ -158,10 +160,10 @@ export class Turns<T extends Runner> {
   }
 
   #run(runner: T): void {
+    const release = this.#waiting.get(runner);
     this.#waiting.delete(runner);
     this.#running.add(runner);
-    // Not from inside a loop over the waiting: a start that fails at once comes straight back here.
-    if (this.#waiting.size > 0) queueMicrotask(() => runner.start());
+    if (release) release();
     else runner.start();
   }
 
