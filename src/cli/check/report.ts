@@ -1,6 +1,7 @@
-import { hideHeader, hideSecrets } from "../secrets.js";
+import { curlFor } from "../curl.js";
+import { hideSecrets } from "../secrets.js";
 import { paragraph, print, safeLine, stdoutStyle } from "../terminal.js";
-import { MODERN, type Seen } from "./probe.js";
+import { MODERN } from "./probe.js";
 import { describeReply, type Generations, type Outcome, type Rule } from "./rule.js";
 
 /** One entry of `--json`. */
@@ -16,22 +17,8 @@ export function toFinding({ id, level, rule, fix }: Rule, outcome: Outcome): Fin
   if (!outcome) return { id, level, rule, status: "passed" };
   if ("skipped" in outcome) return { id, level, rule, status: "skipped", reason: outcome.skipped };
   const seen = hideSecrets(outcome.problem ?? describeReply(outcome.seen));
-  return { id, level, rule, status: "failed", seen, fix, curl: curlFor(outcome.seen) };
-}
-
-function curlFor({ sent: { method, url, headers, body } }: Seen): string {
-  const quoted = (text: string) => `'${text.replaceAll("'", `'\\''`)}'`;
   // The session id here is one that we made up.
-  const shown = Object.entries(headers).map(
-    ([name, value]) => `${name}: ${name === "mcp-session-id" ? value : hideHeader(name, value)}`,
-  );
-  const words = [
-    "curl -iN --max-time 10 -X",
-    method,
-    quoted(hideSecrets(url)),
-    ...shown.map((line) => `-H ${quoted(line)}`),
-  ];
-  return [...words, ...(body ? ["-d", quoted(hideSecrets(body))] : [])].join(" ");
+  return { id, level, rule, status: "failed", seen, fix, curl: curlFor(outcome.seen.sent, "mcp-session-id") };
 }
 
 export function describeGenerations({ modern, legacy, sse }: Generations) {

@@ -1,0 +1,22 @@
+import { hideHeader, hideSecrets } from "./secrets.js";
+
+/** curl writes these itself. */
+const IMPLIED = new Set(["content-length", "transfer-encoding", "connection"]);
+
+interface Sent {
+  readonly method: string;
+  readonly url: string;
+  readonly headers: Record<string, string>;
+  readonly body?: string;
+}
+
+/** A shell command that repeats a request. Secrets are hidden, but for the header `plain`. */
+export function curlFor({ method, url, headers, body }: Sent, plain?: string): string {
+  const quoted = (text: string) => `'${text.replaceAll("'", `'\\''`)}'`;
+  const shown = Object.entries(headers)
+    .filter(([name]) => !IMPLIED.has(name))
+    .map(([name, value]) => `-H ${quoted(`${name}: ${name === plain ? value : hideHeader(name, value)}`)}`);
+  // With -d, a body that starts with "@" would name a file to upload.
+  const data = body ? ["--data-raw", quoted(hideSecrets(body))] : [];
+  return ["curl -iN --max-time 10 -X", method, quoted(hideSecrets(url)), ...shown, ...data].join(" ");
+}
