@@ -6,7 +6,7 @@ import { cancelled, type McpError, methodNotFound } from "../protocol/errors.js"
 import { LISTEN, subscriptionResult, subscriptionText } from "../protocol/listen.js";
 import { publicError } from "../protocol/logger.js";
 import { errorText, idText, type RequestMessage, resultText } from "../protocol/messages.js";
-import { checkRequestMeta, LEGACY_ONLY_METHODS } from "../protocol/modern-request.js";
+import { checkRequestMeta, LEGACY_ONLY_METHODS, unsupportedVersion, versionOf } from "../protocol/modern-request.js";
 import { type Call, type Host, runCall, type Service } from "../protocol/service.js";
 import type { Notification, Result } from "../protocol/types.js";
 
@@ -32,6 +32,8 @@ export class ModernHost {
   }
 
   serve({ id, method, params }: RequestMessage): void {
+    // A legacy host can show its user nothing but this message, so it names our version.
+    if (method === "initialize" && !versionOf(params)) throw unsupportedVersion(String(params.protocolVersion));
     checkRequestMeta(params);
     if (LEGACY_ONLY_METHODS.has(method)) throw methodNotFound(method);
     const { limits, logger } = this.#venue;
