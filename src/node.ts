@@ -6,6 +6,7 @@ import { listen, type Running, type ServeOptions } from "./node/serve.js";
 import type { Service } from "./protocol/service.js";
 
 export type { Listener } from "./node/listener.js";
+export { type Observed, type ObserveOptions, observe } from "./node/observe.js";
 export type { Running, ServeOptions } from "./node/serve.js";
 export { type RunningStdio, type ServeStdioOptions, serveStdio } from "./node/serve-stdio.js";
 export { type StdioOptions, stdio } from "./node/stdio.js";

@@ -11,6 +11,7 @@ import {
   addSaveFlag,
   addTargetFlags,
 } from "./flags.js";
+import { addObserveFlags } from "./observe-flags.js";
 import { addServeFlags, addServeLimitFlags } from "./serve-flags.js";
 
 export interface Invocation<Flags> {
@@ -57,10 +58,19 @@ export const COMMANDS: readonly CommandEntry[] = [
     summary: "put a server on HTTP, for callers of every generation",
     examples: [
       `millrace serve -- ${CHILD}`,
+      "millrace serve --config mcp.json",
       "millrace serve --port 8080 https://old.example.com/sse",
       "MILLRACE_TOKEN=... millrace serve --host 0.0.0.0 -- python server.py",
     ],
-    flags: [addServeFlags, addProtectionFlags, addLogFlags, addTargetFlags, addSignInFlags, addServeLimitFlags],
+    flags: [
+      addServeFlags,
+      addProtectionFlags,
+      addLogFlags,
+      addObserveFlags,
+      addTargetFlags,
+      addSignInFlags,
+      addServeLimitFlags,
+    ],
     load: () => import("./serve.js"),
   },
   {

@@ -63,6 +63,8 @@ const SERVE_LIMITS = {
   sessionIdleMs: "how long an unused session stays (30 min)",
   maxChildren: "children or upstream sessions (16)",
   childIdleMs: "how long an unused one stays (10 min)",
+  listWaitMs: "how long a merged list waits for one server (5 s)",
+  maxRateBuckets: "buckets of one rate limit (100000)",
   idleSocketMs: "how long an idle socket stays (75 s)",
   streamAfterMs: "silence after which a reply becomes a stream (10 s)",
   keepAliveMs: "the time between comments on a quiet stream (15 s)",

@@ -8,11 +8,13 @@ import type { Invocation } from "./commands.js";
 import { Exit, failure, messageOf, usageError } from "./failure.js";
 import type { LogFlags, TargetFlags } from "./flags.js";
 import { createLog } from "./log.js";
+import type { ObserveFlags } from "./observe-flags.js";
+import { observeByFlags } from "./observe-service.js";
 import { type LimitFlags, limitsFrom, type ServeFlags } from "./serve-flags.js";
 import { describeTarget, openTarget, readKeyPair, resolveTarget, rootsFrom } from "./target.js";
 import { print, safeLine, stdoutStyle } from "./terminal.js";
 
-type Flags = ServeFlags & ProtectionFlags & TargetFlags & LogFlags & LimitFlags;
+type Flags = ServeFlags & ProtectionFlags & TargetFlags & LogFlags & LimitFlags & ObserveFlags;
 
 /** What is served. */
 interface Source {
@@ -31,7 +33,7 @@ export async function run(invocation: Invocation<Flags>): Promise<number> {
   const logger = createLog(flags);
   const options = await endpointOptions(flags, logger);
   const source = await openSource(invocation, options, logger);
-  const running = await listen(source.service, options);
+  const running = await listen(await observeByFlags(source.service, flags, logger), options);
   const started = source.start();
   try {
     await Promise.race([started, delay(FIRST_ANSWER_MS)]);
@@ -45,11 +47,19 @@ export async function run(invocation: Invocation<Flags>): Promise<number> {
   return Exit.Success;
 }
 
-async function openSource(invocation: Invocation<Flags>, { auth }: ServeOptions, logger: Logger): Promise<Source> {
+async function openSource(
+  invocation: Invocation<Flags>,
+  { auth, shared }: ServeOptions,
+  logger: Logger,
+): Promise<Source> {
   const { flags, signal } = invocation;
   const { isolate } = flags;
-  const { target } = await resolveTarget(invocation);
   const roots = flags.callerRoots ? "caller" : rootsFrom(flags);
+  if (flags.config !== undefined && invocation.words.length + invocation.serverCommand.length === 0) {
+    const { openGateway } = await import("./gateway-source.js");
+    return openGateway(flags.config, flags, { ...limitsFrom(flags), logger, isolate, roots, shared });
+  }
+  const { target } = await resolveTarget(invocation);
   const open = () => openTarget(target, flags, { ...limitsFrom(flags), logger, isolate, roots, hasPerson: false });
   const service = await open();
 

@@ -1,25 +1,9 @@
-import { mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { rpc, send, served } from "../support/wire.js";
-import { auth, CHILD, clientOf, gatewayOf, listening, namesOf, shop, textOf, until } from "./support.js";
+import { auth, CHILD, clientOf, configFile, gatewayOf, listening, namesOf, shop, textOf, until } from "./support.js";
 
 const toolsAt = async (url) => namesOf((await rpc(url, "tools/list")).result.tools);
 const health = async (url) => (await send(new URL("/healthz", url), { method: "GET" })).status;
-
-function configFile(mcpServers) {
-  const folder = mkdtempSync(join(tmpdir(), "millrace-gateway-"));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
-  const path = join(folder, "mcp.json");
-  /** As editors save: another file takes its place. */
-  function save(servers) {
-    writeFileSync(`${path}~`, JSON.stringify({ mcpServers: servers }));
-    renameSync(`${path}~`, path);
-  }
-  save(mcpServers);
-  return { path, save };
-}
 
 test("a server that is down takes nothing with it, shows everywhere, and returns by itself", async () => {
   const first = await served(shop("a"));

@@ -1,3 +1,6 @@
+import { mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { tokenAuth } from "mcp-millrace/auth";
 import { createClient } from "mcp-millrace/client";
 import { createGateway } from "mcp-millrace/gateway";
@@ -37,6 +40,19 @@ export async function gatewayOf(servers, options = {}) {
   const gateway = await createGateway(config, { logger, ...options });
   const { url } = await served(gateway, { auth: options.auth });
   return { gateway, logger, url, at: (name) => url.replace(/mcp$/, `${name}/mcp`) };
+}
+
+export function configFile(mcpServers) {
+  const folder = mkdtempSync(join(tmpdir(), "millrace-gateway-"));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const path = join(folder, "mcp.json");
+  /** As editors save: another file takes its place. */
+  function save(servers) {
+    writeFileSync(`${path}~`, JSON.stringify({ mcpServers: servers }));
+    renameSync(`${path}~`, path);
+  }
+  save(mcpServers);
+  return { path, save };
 }
 
 export function clientOf(url, options = {}) {
