@@ -5,6 +5,7 @@ import { ErrorCode, McpError, messageOf } from "../protocol/errors.js";
 import type { Logger } from "../protocol/logger.js";
 import { type Call, type Principal, principalKey, runCall, type Service } from "../protocol/service.js";
 import { unlessAborted } from "../state/delay.js";
+import { kindOfList } from "./names.js";
 
 export interface AvailabilitySettings {
   readonly server: string;
@@ -24,14 +25,15 @@ export interface Health {
 
 interface Outage {
   readonly principal: Principal | undefined;
-  /** What has to be answered before it is over. While discovery is among them, nothing else is tried. */
+  /** What has to be answered before it is over. While the sign of life is among them, nothing else is tried. */
   readonly methods: Set<string>;
   readonly since: number;
   problem: string;
   timer?: ReturnType<typeof setTimeout>;
 }
 
-const DISCOVER = "server/discover";
+/** Not discovery, which is answered from memory for a legacy server. */
+const SIGN_OF_LIFE = "tools/list";
 const FIRST_RETRY_MS = 100;
 const MAX_RETRY_MS = 5000;
 /** One principal's child is not probed for ever, nor are those of many: each probe may start a process. */
@@ -49,7 +51,7 @@ export class Availability {
   readonly #settings: AvailabilitySettings;
   readonly #outages = new Map<string, Outage>();
   #isStarting = true;
-  #isChecking = false;
+  #checking: Promise<void> | undefined;
   #isStopped = false;
 
   constructor(service: Service, settings: AvailabilitySettings) {
@@ -60,22 +62,25 @@ export class Availability {
   get health(): Health {
     const outage = this.#outages.get("");
     if (!outage) return { state: this.#isStarting ? "starting" : "up" };
-    return { state: outage.methods.has(DISCOVER) ? "down" : "up", problem: outage.problem };
+    return { state: outage.methods.has(SIGN_OF_LIFE) ? "down" : "up", problem: outage.problem };
   }
 
   isOut(call: Call): boolean {
     const methods = this.#outages.get(this.#keyOf(call.principal))?.methods;
-    return methods !== undefined && (methods.has(DISCOVER) || methods.has(call.method));
+    return methods !== undefined && (methods.has(SIGN_OF_LIFE) || methods.has(call.method));
   }
 
-  /** Starts the server, or finds out whether a call's failure was the server's. */
-  async check({ principal }: Pick<Call, "principal"> = {}): Promise<void> {
-    if (this.#isChecking || this.#outages.has(this.#keyOf(principal))) return;
-    this.#isChecking = true;
-    const problem = await this.#probe(DISCOVER, principal);
-    if (problem) this.report({ method: DISCOVER, principal }, problem);
-    this.#isChecking = false;
-    this.#isStarting = false;
+  /** Starts the server, or finds out whether a failure was the server's: a caller can cause one at will. */
+  async check(failed?: Pick<Call, "method" | "principal">): Promise<void> {
+    const { principal } = failed ?? {};
+    if (this.#outages.has(this.#keyOf(principal))) return;
+    const method = failed && kindOfList(failed.method) ? failed.method : SIGN_OF_LIFE;
+    this.#checking ??= this.#probe(method, principal).then((problem) => {
+      if (problem !== undefined) this.report({ method, principal }, problem);
+      this.#checking = undefined;
+      this.#isStarting = false;
+    });
+    return this.#checking;
   }
 
   /** Gives up on the work when it is slower than a merged list can wait. */
@@ -100,7 +105,7 @@ export class Availability {
     const known = this.#outages.get(key);
     known?.methods.add(method);
     if (known || this.#isStopped || (key && this.#outages.size >= MAX_OUTAGES)) return;
-    const outage = { principal, methods: new Set([DISCOVER, method]), since: Date.now(), problem };
+    const outage = { principal, methods: new Set([SIGN_OF_LIFE, method]), since: Date.now(), problem };
     this.#outages.set(key, outage);
     const { logger, server } = this.#settings;
     logger.warn({ server, problem }, "A server is down, and is left out of the merged lists");
@@ -123,9 +128,9 @@ export class Availability {
       for (const method of outage.methods) {
         const problem = await this.#probe(method, outage.principal);
         if (problem === undefined) outage.methods.delete(method);
-        else outage.problem = method === DISCOVER ? problem : `${method}: ${problem}`;
+        else outage.problem = method === SIGN_OF_LIFE ? problem : `${method}: ${problem}`;
         if (this.#isStopped) return;
-        if (outage.methods.has(DISCOVER)) break;
+        if (outage.methods.has(SIGN_OF_LIFE)) break;
       }
       if (outage.methods.size === 0) logger.info({ server }, "A server is back");
       if (outage.methods.size === 0 || (key && Date.now() - outage.since > PRINCIPAL_OUTAGE_MS))
@@ -144,7 +149,7 @@ export class Availability {
       await this.inTime(new Cancellation(), (own) => runCall(this.#service, ownCall(method, {}, asked, own)));
       return undefined;
     } catch (error) {
-      return isOutage(error) ? messageOf(error) : undefined;
+      return isFault(error) || isTimeout(error) ? messageOf(error) : undefined;
     }
   }
 }
@@ -154,6 +159,6 @@ export function isFault(error: unknown): error is McpError {
   return error instanceof McpError && (FAULTS.has(error.code) || error.status === 401 || (error.status ?? 0) >= 500);
 }
 
-export function isOutage(error: unknown): boolean {
-  return isFault(error) || (error instanceof McpError && error.code === ErrorCode.Timeout);
+export function isTimeout(error: unknown): boolean {
+  return error instanceof McpError && error.code === ErrorCode.Timeout;
 }

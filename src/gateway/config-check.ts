@@ -7,6 +7,8 @@ import { checkShape, type Fail, type Path, SERVER_KEYS } from "./config-shape.js
 export interface CheckSettings {
   /** Throws. By default, a TypeError that gives the path. */
   fail?: Fail;
+  /** Told of a key that is ignored although that may surprise. */
+  warn?(path: Path, problem: string): void;
   /** Fills in the variables of a string. */
   expand?(text: string, path: Path): string;
   /** Leaves every other server out, unchecked. */
@@ -16,6 +18,13 @@ export interface CheckSettings {
 const SECTIONS: readonly Path[] = [["mcpServers"], ["servers"], ["mcp", "servers"]];
 const POLICY_KEYS = ["tools", "prompts", "resources", "scopes", "routes", "rateLimit"];
 const RULE_KEYS = ["allow", "deny"];
+/** Keys of other programs that matter, and the key of ours that does the same. */
+const COUNTERPARTS = {
+  includeTools: "tools.allow",
+  excludeTools: "tools.deny",
+  disabledTools: "tools.deny",
+  envFile: "env",
+};
 /** Keys of other programs that are one letter away from one of ours. */
 const LOOKALIKES = new Set(["source"]);
 const HEADER = /^mcp-(method|name|param-[!#$%&'+.^_`|~0-9a-z-]+)$/i;
@@ -45,6 +54,10 @@ export function checkConfig(given: unknown, settings: CheckSettings = {}): Check
     const failHere: Fail = (rest, problem) => fail([...path, ...rest], problem);
     const ours = typeof entry.handle === "function" ? { service: entry } : ourKeysOf(entry, failHere);
     checkShape(ours, failHere);
+    for (const [key, counterpart] of Object.entries(COUNTERPARTS)) {
+      if (String(entry[key] ?? ""))
+        settings.warn?.([...path, key], `is another program's and is ignored; use ${counterpart}`);
+    }
     const server = tidy(mapStrings(ours, path, expand) as ServerConfig);
     checkMeaning(server, failHere);
     servers.set(slug, [name, server]);
@@ -114,7 +127,7 @@ function tidy(server: ServerConfig): ServerConfig {
   }
   for (const kind of ["tools", "prompts", "resources"] as const) {
     const rules = server[kind];
-    if (Array.isArray(rules)) server[kind] = { allow: rules };
+    if (Array.isArray(rules)) server[kind] = rules.includes("*") ? undefined : { allow: rules };
   }
   delete server.disabled;
   return server;

@@ -1,4 +1,5 @@
 import { cancellationOf, deriveCall, ownCall } from "../protocol/call.js";
+import { Cancellation } from "../protocol/cancellation.js";
 import type { JsonObject } from "../protocol/json.js";
 import type { Limits } from "../protocol/limits.js";
 import { honouredFilter } from "../protocol/listen.js";
@@ -112,9 +113,12 @@ export class Member {
   async reviewRules(): Promise<void> {
     if (!this.#catalog) return;
     const { limits, logger } = this.#settings;
-    const readPage = (params: JsonObject) => this.#listAnywhere(ownCall("tools/list", params));
+    const readTools = (own: Cancellation) => {
+      const readPage = (params: JsonObject) => this.#listAnywhere(ownCall("tools/list", params, undefined, own));
+      return collectPages<Tool>("tools/list", readPage, limits.maxListPages);
+    };
     try {
-      const tools = await collectPages<Tool>("tools/list", readPage, limits.maxListPages);
+      const tools = await this.upstream.availability.inTime(new Cancellation(), readTools);
       const declared = new Set(tools.flatMap(({ inputSchema }) => findMirrors(inputSchema)).map(({ key }) => key));
       for (const header of this.#paramHeaders.filter((name) => !declared.has(name.toLowerCase()))) {
         logger.warn({ server: this.name, header }, "A rule names a header that no tool declares, so no call has it");

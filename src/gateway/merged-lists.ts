@@ -7,7 +7,7 @@ import type { Call } from "../protocol/service.js";
 import type { CacheHints, DiscoverResult, Result } from "../protocol/types.js";
 import { Meta, MILLRACE, MODERN_VERSIONS } from "../protocol/versions.js";
 import { EVERY_CHANGE } from "../state/shared-listens.js";
-import { isOutage } from "./availability.js";
+import { isTimeout } from "./availability.js";
 import type { Member, MemberSettings } from "./member.js";
 import { qualifyItem } from "./names.js";
 
@@ -101,7 +101,7 @@ export class Survey {
     const isBadCursor = code === ErrorCode.InvalidParams && call.params.cursor != null;
     if (cancellationOf(call).aborted || isBadCursor || (code === ErrorCode.RateLimited && !fromPeer)) throw error;
     const problem = messageOf(error);
-    if (isOutage(error)) upstream.availability.report(call, problem);
+    if (isTimeout(error) && call.params.cursor == null) upstream.availability.report(call, problem);
     else this.#settings.logger.warn({ server: name, method: call.method, problem }, "A server was left out of a list");
     return this.#leaveOut();
   }

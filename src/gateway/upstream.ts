@@ -39,9 +39,14 @@ export class Upstream {
     this.#retiring.unref?.();
   }
 
-  close(): Promise<void> {
+  /** Lets go of the Service, and leaves it open. */
+  abandon(): void {
     clearInterval(this.#retiring);
     this.availability.stop();
+  }
+
+  close(): Promise<void> {
+    this.abandon();
     this.#closed ??= (async () => this.service.close?.())();
     return this.#closed;
   }

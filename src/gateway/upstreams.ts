@@ -40,7 +40,7 @@ export class Upstreams {
       routers.set(server, new Router(upstream, reached));
     }
     for (const [key, upstream] of this.#current) if (!next.has(key)) this.#retire(upstream);
-    for (const [key, upstream] of next) if (!this.#current.has(key)) void upstream.availability.check();
+    for (const [key, upstream] of next) if (!this.#current.has(key)) this.#start(upstream);
     this.#current = next;
     return routers;
   }
@@ -61,6 +61,14 @@ export class Upstreams {
     } catch (cause) {
       throw new TypeError(`mcpServers.${server}: ${messageOf(cause)}`, { cause });
     }
+  }
+
+  #start(upstream: Upstream): void {
+    // A Service from code may be given again before its earlier use has closed it.
+    for (const earlier of this.#retiring) {
+      if (earlier.service === upstream.service && this.#retiring.delete(earlier)) earlier.abandon();
+    }
+    void upstream.availability.check();
   }
 
   #retire(upstream: Upstream): void {

@@ -7,12 +7,15 @@ import type { CheckedConfig } from "../gateway/config.js";
 import { checkConfig, describeProblem } from "../gateway/config-check.js";
 import type { Fail, Path } from "../gateway/config-shape.js";
 import { messageOf, quote } from "../protocol/errors.js";
+import type { Logger } from "../protocol/logger.js";
 
 export interface ReadConfigOptions {
   /** Reads this server alone, so that the others' variables need not be set. */
   only?: string;
   /** Where variables come from. Default: `process.env`. */
   env?: Record<string, string | undefined>;
+  /** Warned of other programs' tool lists and the like, which are ignored. */
+  logger?: Logger;
 }
 
 /** `${NAME}`, `${env:NAME}` and `${NAME:-default}`. A doubled `$` keeps one as it is. */
@@ -52,7 +55,8 @@ export async function readConfig(file: string, options: ReadConfigOptions = {}):
       const found = fallback === undefined ? variables.get(name) : variables.get(name) || fallback;
       return found ?? fail(path, `needs the environment variable ${quote(name)}, which is not set`);
     });
-  return checkConfig(getNodeValue(tree), { fail, expand, only: options.only });
+  const warn = (path: Path, problem: string) => options.logger?.warn({ file }, describeProblem(path, problem));
+  return checkConfig(getNodeValue(tree), { fail, warn, expand, only: options.only });
 }
 
 async function readText(file: string): Promise<string> {

@@ -17,7 +17,7 @@ export async function configure(joined: Joined, source: string | GatewayConfig, 
   /** One at a time, so that the last one asked for is the one that stays. */
   function reload(config = source): Promise<void> {
     const done = queue.then(async () =>
-      apply(typeof config === "string" ? await readConfig(config) : checkConfig(config)),
+      apply(typeof config === "string" ? await readConfig(config, { logger }) : checkConfig(config)),
     );
     queue = done.catch(() => {});
     return done;

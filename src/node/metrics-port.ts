@@ -6,7 +6,17 @@ import { tokenAuth } from "../auth/protect/token-auth.js";
 import type { RequestHeaders } from "../endpoint/authenticator.js";
 import { isLoopback } from "../endpoint/guard.js";
 import type { Gateway } from "../gateway/gateway.js";
-import type { ObserveOptions } from "./observe.js";
+
+export interface MetricsOptions {
+  /** Serves Prometheus metrics at `/metrics` on this port, and a gateway's `/status`. 0 picks a free one. */
+  metricsPort?: number;
+  /** The address that it binds. Default "127.0.0.1". */
+  metricsHost?: string;
+  /** The bearer token that the metrics port asks for. */
+  metricsToken?: string;
+  /** Puts the metrics in this prom-client registry, which you may serve yourself. */
+  metricsRegistry?: Registry;
+}
 
 export interface MetricsPort {
   readonly url: string;
@@ -17,7 +27,7 @@ type Answer = [status: number, text: string, headers?: Record<string, string>];
 
 /** The operator's port. It is apart from the callers' one, since it gives names and causes. */
 export async function openMetricsPort(
-  { metricsPort: port, metricsHost: host = "127.0.0.1", metricsToken }: ObserveOptions,
+  { metricsPort: port, metricsHost: host = "127.0.0.1", metricsToken }: MetricsOptions,
   registry: Registry,
   status: Gateway["status"] | undefined,
 ): Promise<MetricsPort> {

@@ -6,8 +6,7 @@ import { hasName } from "../protocol/header-values.js";
 import { LISTEN } from "../protocol/listen.js";
 import { PAGED_LISTS } from "../protocol/pages.js";
 import type { Call } from "../protocol/service.js";
-import { type MetricsPort, openMetricsPort } from "./metrics-port.js";
-import type { ObserveOptions } from "./observe.js";
+import { type MetricsOptions, type MetricsPort, openMetricsPort } from "./metrics-port.js";
 import { MAX_SHOWN_LENGTH, type Observer, type Outcome } from "./observe-call.js";
 
 const OTHER = "_OTHER";
@@ -17,7 +16,7 @@ const ERROR_TYPES = new Set(["tool_error", ...Object.values(ErrorCode).map(Strin
 const SECONDS = [0.001, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300];
 
 export async function startMetrics(
-  options: ObserveOptions,
+  options: MetricsOptions,
   status: Gateway["status"] | undefined,
 ): Promise<{ observer: Observer; port: MetricsPort | undefined }> {
   const registry = options.metricsRegistry ?? new Registry();

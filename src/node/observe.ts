@@ -1,5 +1,4 @@
 // Logs, metrics and spans around any Service. What is not asked for is not loaded, and costs nothing.
-import type { Registry } from "prom-client";
 import type { Gateway } from "../gateway/gateway.js";
 import { cancellationOf } from "../protocol/call.js";
 import { ErrorCode, McpError } from "../protocol/errors.js";
@@ -8,21 +7,14 @@ import { defaultLogger, type Logger } from "../protocol/logger.js";
 import type { Call, Service } from "../protocol/service.js";
 import type { Result } from "../protocol/types.js";
 import { admitting, type Run } from "../state/admission.js";
+import type { MetricsOptions } from "./metrics-port.js";
 import { MAX_SHOWN_LENGTH, type Observer, type Outcome, shownName } from "./observe-call.js";
 
-export interface ObserveOptions {
+export interface ObserveOptions extends MetricsOptions {
   /** Logs one line for each call, without its arguments or result. */
   logCalls?: boolean;
   /** Default: JSON lines on stderr. */
   logger?: Logger;
-  /** Serves Prometheus metrics at `/metrics` on this port, and a gateway's `/status`. 0 picks a free one. */
-  metricsPort?: number;
-  /** The address that it binds. Default "127.0.0.1". */
-  metricsHost?: string;
-  /** The bearer token that the metrics port asks for. */
-  metricsToken?: string;
-  /** Puts the metrics in this prom-client registry, which you may serve yourself. */
-  metricsRegistry?: Registry;
   /** Makes a span for each call, with the OpenTelemetry SDK that the process has registered. */
   spans?: boolean;
 }

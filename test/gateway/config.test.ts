@@ -6,6 +6,7 @@ import fc from "fast-check";
 import { parse } from "jsonc-parser";
 import { readConfig } from "mcp-millrace/gateway";
 import { afterAll, expect, test } from "vitest";
+import { recordingLogger } from "../support/wire.js";
 
 const SAMPLE = "test/fixtures/gateway-config-v1.jsonc";
 const env = { SQL_TOKEN: "s3cret", EMPTY: "" };
@@ -36,7 +37,7 @@ test("the committed sample of format 1 opens, and fits the schema", async () => 
 test("F2: a host's file gives the same as a clean one", async () => {
   const clean = await read({
     mcpServers: {
-      a: { command: "x", args: ["--port", "80"], env: { DEBUG: "true" }, tools: { allow: ["*"] } },
+      a: { command: "x", args: ["--port", "80"], env: { DEBUG: "true" } },
       b: { url: "http://b.example/mcp" },
       "c d": { url: "http://c.example/mcp" },
     },
@@ -57,6 +58,12 @@ test("variables have defaults, an editor's forms and an escape", async () => {
   const args = ["${env:SQL_TOKEN}", "${UNSET:-a}", "${EMPTY:-b}", "${EMPTY}", "$${HOME}", "$1", "${workspaceFolder}"];
   const { mcpServers } = await read({ mcpServers: { a: { command: "x", args } } });
   expect(mcpServers.a.args).toEqual(["s3cret", "a", "b", "", "${HOME}", "$1", folder]);
+});
+
+test("another program's list of disabled tools is not ignored in silence", async () => {
+  const logger = recordingLogger();
+  await read({ mcpServers: { a: { command: "x", disabledTools: ["y"], excludeTools: [] } } }, { logger });
+  expect(logger.lines).toMatchObject([{ level: "warn", message: expect.stringMatching(/disabledTools.*tools.deny/) }]);
 });
 
 test("one server can be read while another lacks its variables", async () => {

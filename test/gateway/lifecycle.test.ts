@@ -1,3 +1,4 @@
+import { ErrorCode, McpError } from "mcp-millrace/server";
 import { expect, test } from "vitest";
 import { rpc, send, served } from "../support/wire.js";
 import { auth, CHILD, clientOf, configFile, gatewayOf, listening, namesOf, shop, textOf, until } from "./support.js";
@@ -15,7 +16,10 @@ test("a server that is down takes nothing with it, shows everywhere, and returns
   expect([namesOf(result.tools), result.ttlMs]).toEqual([["b__who", "b__write_file"], 0]);
   const call = await rpc(url, "tools/call", { name: "a__who" });
   expect([call.status, call.error.message]).toEqual([503, expect.stringContaining('Server "a"')]);
-  expect(await gateway.status()).toMatchObject([{ name: "a", state: "down", problem: /./ }, { state: "up" }]);
+  expect(await gateway.status()).toMatchObject([
+    { name: "a", state: "down", problem: expect.any(String) },
+    { state: "up" },
+  ]);
   expect((await rpc(url, "server/discover")).result._meta["millrace/servers"]).toEqual({ a: "down", b: "up" });
   expect(logger.lines).toContainEqual(expect.objectContaining({ level: "warn", server: "a" }));
   expect(await health(url)).toBe(200);
@@ -58,6 +62,17 @@ test("one list that hangs does not hide a server's others", async () => {
   expect((await rpc(url, "resources/list")).result.resources).toEqual([]);
   await until(async () => (await gateway.status())[0].problem.startsWith("resources/list"));
   expect(await toolsAt(url)).toHaveLength(2);
+});
+
+test("a failure that one caller provokes does not hide a server from the others", async () => {
+  const server = shop("a");
+  const crash = () => Promise.reject(new McpError(ErrorCode.InternalError, "Crashed", { status: 500 }));
+  const { url, logger } = await gatewayOf({
+    a: { handle: (call) => (call.params.odd ? crash() : server.handle(call)) },
+  });
+  expect((await rpc(url, "tools/list", { odd: true })).result.tools).toEqual([]);
+  expect(await toolsAt(url)).toHaveLength(2);
+  expect(logger.lines.map(({ message }) => message)).toEqual(["A server was left out of a list"]);
 });
 
 test("an upstream's refusal of our credentials is a 502, and its token is ours alone", async () => {

@@ -14,7 +14,7 @@ async function regions(more = {}, us = spied(shop("us")), eu = spied(shop("eu"))
   const [home, away] = [await served(us), await served(eu, { auth: onRequest })];
   const routes = [{ when: { "Mcp-Param-Region": ["eu-*", "zürich"] }, url: away.url }];
   const running = await gatewayOf({ sql: { url: home.url, headers: { "X-Key": "k" }, routes, ...more } });
-  return { ...running, us, eu, home, headers };
+  return { ...running, us, eu, headers };
 }
 
 test("a denied tool is neither listed nor called, on either path", async () => {
@@ -107,14 +107,12 @@ test("a header that differs from the body is refused, and an undeclared one is n
 });
 
 test("a route works while the default is down", async () => {
-  const { home, gateway, headers, at } = await regions();
-  const eu = {
-    when: { "Mcp-Param-Region": "eu-*" },
-    url: `http://${headers[0]?.host ?? (await until(() => headers[0])).host}/mcp`,
-  };
+  const [home, away] = [await served(shop("us")), await served(shop("eu"))];
   await home.close();
-  await gateway.reload({ mcpServers: { sql: { url: home.url, routes: [eu] } } });
+  const routes = [{ when: { "Mcp-Param-Region": "eu-*" }, url: away.url }];
+  const { at } = await gatewayOf({ sql: { url: home.url, routes } });
   expect(textOf((await who(at("sql"), { region: "eu-1" }, { "mcp-param-region": "eu-1" })).result)).toBe("eu");
+  expect((await who(at("sql"), {})).status).toBe(503);
 });
 
 test("a task's later calls and its notifications follow the route on which it began", async () => {
