@@ -22,7 +22,7 @@ export interface Store {
 
 /** Messages to whoever listens now, on any replica, this one included. Nothing is kept. */
 export interface Bus {
-  /** Gives 0 if nobody listens. */
+  /** Gives the number of those who listen, of whom one replica's may count as one. */
   publish(topic: string, message: string): Awaitable<number>;
   /** Settles once the listener is sure to hear what is published, with the function that removes it. */
   subscribe(topic: string, listener: (message: string) => void): Awaitable<() => void>;

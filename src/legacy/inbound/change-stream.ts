@@ -1,10 +1,10 @@
 import { messageEvent } from "../../endpoint/event-stream.js";
 import type { RoutedVisit } from "../../endpoint/visit.js";
+import { Topic } from "../../state/topic.js";
 import { ChangeFeed } from "./change-feed.js";
 import { GetStream } from "./get-stream.js";
 import type { Session, StreamSignal } from "./session.js";
 import { primingEvent } from "./stream-log.js";
-import { Topic } from "./topic.js";
 
 /** A stream with this many newer ones beside it was surely abandoned. */
 const MAX_NEWER = 4;

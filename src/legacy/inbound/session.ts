@@ -7,10 +7,10 @@ import { type Principal, principalKey, type Service } from "../../protocol/servi
 import type { Shared } from "../../protocol/shared.js";
 import { afterThisTurn } from "../../protocol/turns.js";
 import type { Awaitable } from "../../protocol/types.js";
+import { Topic } from "../../state/topic.js";
 import { ACKNOWLEDGE_MS, tooManySubscriptions } from "./change-feed.js";
 import { Conversation, type Venue } from "./conversation.js";
 import type { Profile } from "./profile.js";
-import { Topic } from "./topic.js";
 
 /** What the Store holds under `session:<id>`. */
 export interface SessionRecord {

@@ -6,6 +6,7 @@ import { cancelled, ErrorCode, McpError } from "../../protocol/errors.js";
 import { publicError } from "../../protocol/logger.js";
 import { idOf } from "../../protocol/messages.js";
 import type { Principal } from "../../protocol/service.js";
+import { Topic } from "../../state/topic.js";
 import { toDelivery } from "./batch.js";
 import { Channel } from "./channel.js";
 import type { Venue } from "./conversation.js";
@@ -13,7 +14,6 @@ import { GetStream } from "./get-stream.js";
 import { KEPT_STATUSES } from "./post-reply.js";
 import { noSuchSession, ownerOf } from "./session.js";
 import { SESSION_ID, type Sessions } from "./sessions.js";
-import { Topic } from "./topic.js";
 
 /** A POST is accepted after this long even if admission is still running. A later refusal travels in the stream. */
 const ADMISSION_MS = 2000;

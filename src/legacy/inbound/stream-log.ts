@@ -2,8 +2,8 @@
 // An event's id is "<stream>.<position>", where the position counts the characters sent so far.
 import { messageEvent } from "../../endpoint/event-stream.js";
 import { idText, type RequestId } from "../../protocol/messages.js";
+import { Topic } from "../../state/topic.js";
 import type { Session } from "./session.js";
-import { Topic } from "./topic.js";
 
 /** How soon a caller should reconnect. */
 const RETRY_MS = 1000;

@@ -1,6 +1,6 @@
-import { parseJson, stringify } from "../../protocol/json.js";
-import type { Bus } from "../../protocol/shared.js";
-import type { Awaitable } from "../../protocol/types.js";
+import { parseJson, stringify } from "../protocol/json.js";
+import type { Bus } from "../protocol/shared.js";
+import type { Awaitable } from "../protocol/types.js";
 
 /** Typed signals between replicas, on one topic of the Bus. */
 export class Topic<Signal> {
@@ -12,9 +12,9 @@ export class Topic<Signal> {
     this.#name = name;
   }
 
-  /** Says whether anyone was listening. */
-  async send(signal: Signal): Promise<boolean> {
-    return (await this.#bus.publish(this.#name, stringify(signal))) > 0;
+  /** Gives the number of those who listen. */
+  async send(signal: Signal): Promise<number> {
+    return this.#bus.publish(this.#name, stringify(signal));
   }
 
   /** For a signal whose loss is made good by other means. */
