@@ -1,4 +1,3 @@
-import { afterThisTurn } from "../protocol/turns.js";
 import type { Exchange } from "./exchange.js";
 
 const STREAM_HEADERS = {
@@ -54,7 +53,7 @@ export class EventStream {
       backlog.events.set(key, event);
       return backlog.drained;
     }
-    if (this.#joined === "") afterThisTurn(() => this.#backlog || this.#flush());
+    if (this.#joined === "") this.#exchange.afterTurn(() => this.#backlog || this.#flush());
     this.#joined += event;
     return this.#joined.length > MAX_JOINED ? this.#flush() : undefined;
   }

@@ -1,4 +1,5 @@
 import { cancelled } from "../protocol/errors.js";
+import { afterThisTurn } from "../protocol/turns.js";
 import type { RequestHeaders } from "./authenticator.js";
 import { bodyTooLarge, type Exchange, parsedBodyText, type ReplyHeaders, type Watcher } from "./exchange.js";
 
@@ -87,6 +88,10 @@ export class FetchExchange implements Exchange {
     if (this.#body) this.#body.error(cancelled("The stream was closed"));
     else this.#respond(new Response(null, { status: 499 }));
     this.#close();
+  }
+
+  afterTurn(task: () => void): void {
+    afterThisTurn(task);
   }
 
   watch(watcher: Watcher): void {

@@ -1,10 +1,18 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { RequestHeaders } from "../endpoint/authenticator.js";
 import { bodyTooLarge, type Exchange, parsedBodyText, type ReplyHeaders, type Watcher } from "../endpoint/exchange.js";
-import { cancelled } from "../protocol/errors.js";
+import { cancelled, type McpError } from "../protocol/errors.js";
 
 /** How long a refused upload stays connected. Closing on unread bytes resets the socket, and the reply with it. */
 const LINGER_MS = 1000;
+
+interface Upload {
+  readonly chunks: Buffer[];
+  size: number;
+  readonly maxBytes: number;
+  resolve(body: Buffer): void;
+  reject(error: McpError): void;
+}
 
 /** An exchange over `node:http`, with none of the cost of `Request`, `Headers` and web streams. */
 export class NodeExchange implements Exchange {
@@ -15,6 +23,7 @@ export class NodeExchange implements Exchange {
   readonly #response: ServerResponse;
   readonly #parsedBody: unknown;
   #watcher: Watcher | undefined;
+  #upload: Upload | undefined;
   #leftUnread = false;
 
   constructor(request: IncomingMessage, response: ServerResponse, url: string, parsedBody?: unknown) {
@@ -33,28 +42,10 @@ export class NodeExchange implements Exchange {
   readBody(maxBytes: number): Promise<Uint8Array | string> {
     return new Promise((resolve, reject) => {
       const request = this.#request;
-      const refuse = () => {
-        this.#leftUnread = true;
-        request.pause();
-        reject(bodyTooLarge(maxBytes));
-      };
-      if (Number(this.headers["content-length"]) > maxBytes) return refuse();
-      if (this.#parsedBody !== undefined || request.readableEnded) return resolve(parsedBodyText(this.#parsedBody));
-      if (request.destroyed) return reject(cancelled());
-      const chunks: Buffer[] = [];
-      let size = 0;
-      request.on("data", (chunk: Buffer) => {
-        size += chunk.length;
-        if (size > maxBytes) refuse();
-        else chunks.push(chunk);
-      });
-      request.on("end", () => {
-        resolve(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks, size));
-        // A stream keeps its request, and would keep these closures and the body with it.
-        request.removeAllListeners("data");
-        chunks.length = 0;
-      });
-      request.on("error", () => reject(cancelled("The request body broke off")));
+      if (Number(this.headers["content-length"]) > maxBytes) reject(this.#stopReading(maxBytes));
+      else if (this.#parsedBody !== undefined || request.readableEnded) resolve(parsedBodyText(this.#parsedBody));
+      else if (request.destroyed) reject(cancelled());
+      else this.#receive({ chunks: [], size: 0, maxBytes, resolve, reject });
     });
   }
 
@@ -73,7 +64,10 @@ export class NodeExchange implements Exchange {
   }
 
   open(headers: ReplyHeaders): void {
-    this.#response.writeHead(200, headers);
+    // Written by itself, the head is kept as one string and not as its pieces: 600 bytes less for each stream.
+    this.#response.cork();
+    this.#response.writeHead(200, headers).flushHeaders();
+    process.nextTick(() => this.#response.uncork());
   }
 
   write(text: string): boolean {
@@ -88,6 +82,10 @@ export class NodeExchange implements Exchange {
 
   destroy(): void {
     this.#response.destroy();
+  }
+
+  afterTurn(task: () => void): void {
+    if (afterTurnTasks.push(task) === 1) setImmediate(runAfterTurnTasks);
   }
 
   watch(watcher: Watcher): void {
@@ -109,4 +107,42 @@ export class NodeExchange implements Exchange {
       this.#response.on("socket", () => socket.off("close", close));
     }
   }
+
+  /** The listeners hold only `this`: a stream keeps its request for hours, and must not keep the body with it. */
+  #receive(upload: Upload): void {
+    this.#upload = upload;
+    this.#request
+      .on("data", (chunk: Buffer) => this.#onData(chunk))
+      .on("end", () => this.#onEnd())
+      .on("error", () => this.#upload?.reject(cancelled("The request body broke off")));
+  }
+
+  #onData(chunk: Buffer): void {
+    const upload = this.#upload;
+    if (!upload) return;
+    upload.size += chunk.length;
+    if (upload.size > upload.maxBytes) upload.reject(this.#stopReading(upload.maxBytes));
+    else upload.chunks.push(chunk);
+  }
+
+  #onEnd(): void {
+    if (!this.#upload) return;
+    const { chunks, size, resolve } = this.#upload;
+    this.#upload = undefined;
+    resolve(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks, size));
+  }
+
+  #stopReading(maxBytes: number): McpError {
+    this.#upload = undefined;
+    this.#leftUnread = true;
+    this.#request.pause();
+    return bodyTooLarge(maxBytes);
+  }
+}
+
+/** All streams share one `setImmediate` a turn, which counts when a change goes to ten thousand of them. */
+const afterTurnTasks: (() => void)[] = [];
+
+function runAfterTurnTasks(): void {
+  for (const task of afterTurnTasks.splice(0)) task();
 }
