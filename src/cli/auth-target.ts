@@ -1,9 +1,9 @@
 import type { LoginOptions } from "../auth.js";
 import { signInOptions } from "./auth-sign-in.js";
-import type { Invocation } from "./commands.js";
 import { usageError } from "./failure.js";
 import type { TargetFlags } from "./flags.js";
 import { readText } from "./input.js";
+import type { Invocation } from "./invocation.js";
 import { describeTarget, readKeyPair, resolveTarget } from "./target.js";
 import { safeLine } from "./terminal.js";
 import { createTrace } from "./trace.js";

@@ -1,9 +1,9 @@
 import type { ToolResult } from "../client.js";
 import { notListed, readArguments, typeArguments } from "./arguments.js";
-import type { Invocation } from "./commands.js";
 import { createPrinter } from "./content.js";
 import { Exit, usageError } from "./failure.js";
 import type { ArgumentFlags, SaveFlags } from "./flags.js";
+import type { Invocation } from "./invocation.js";
 import { explain } from "./run.js";
 import { fieldsOf } from "./schema.js";
 import { type ClientFlags, withClient } from "./session.js";

@@ -11,24 +11,9 @@ import {
   addSaveFlag,
   addTargetFlags,
 } from "./flags.js";
+import type { CommandModule } from "./invocation.js";
 import { addObserveFlags } from "./observe-flags.js";
-import { addServeFlags, addServeLimitFlags } from "./serve-flags.js";
-
-export interface Invocation<Flags> {
-  readonly name: string;
-  /** The words that are not flags, up to "--". */
-  readonly words: readonly string[];
-  /** What follows "--". */
-  readonly serverCommand: readonly string[];
-  readonly flags: Flags;
-  /** Aborts on the first SIGINT, SIGTERM or SIGHUP. A second one ends the process at once. */
-  readonly signal: AbortSignal;
-}
-
-export interface CommandModule {
-  /** The process ends when this settles: with the exit code that it gives, or with that of its error. */
-  run(invocation: Invocation<object>): Promise<number>;
-}
+import { addConnectLimitFlags, addServeFlags, addServeLimitFlags } from "./serve-flags.js";
 
 interface CommandEntry {
   readonly name: string;
@@ -72,6 +57,14 @@ export const COMMANDS: readonly CommandEntry[] = [
       addServeLimitFlags,
     ],
     load: () => import("./serve.js"),
+  },
+  {
+    name: "connect",
+    usage: "[options] <target>",
+    summary: "put a server on stdio, for a host that starts commands",
+    examples: [`millrace connect ${REMOTE}`, `millrace connect ${REMOTE} --header 'X-API-Key: \${API_KEY}'`],
+    flags: [addLogFlags, addTargetFlags, addSignInFlags, addConnectLimitFlags],
+    load: () => import("./connect.js"),
   },
   {
     name: "info",

@@ -1,7 +1,7 @@
 import type { Implementation, TrafficEvent } from "../client.js";
-import type { Invocation } from "./commands.js";
 import { Exit } from "./failure.js";
 import { isObject } from "./input.js";
+import type { Invocation } from "./invocation.js";
 import { type ClientFlags, withClient } from "./session.js";
 import { describeTarget, resolveTarget } from "./target.js";
 import { paragraph, print, printJson, safeLine, stdoutStyle } from "./terminal.js";

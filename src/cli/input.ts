@@ -1,9 +1,12 @@
 // What users type and save: name=value words, and JSON in a flag, a file or stdin.
 import { readFile } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
-import { type ParseError, parse, printParseErrorCode, visit } from "jsonc-parser";
+import { getNodeValue, type JSONVisitor, type Node, parseTree, printParseErrorCode, visit } from "jsonc-parser";
 import type { JsonObject } from "../client.js";
 import { messageOf, usageError } from "./failure.js";
+
+const LENIENT = { allowTrailingComma: true };
+const MAX_DEPTH = 128;
 
 export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
@@ -29,23 +32,35 @@ export async function readText(path: string): Promise<string> {
 
 /** JSON, with comments and trailing commas. `source` names it in errors. */
 export function parseJson(text: string, source: string): unknown {
-  const options = { allowTrailingComma: true };
-  const errors: ParseError[] = [];
-  const value = parse(text, errors, options);
-  const refuse = (offset: number, cause: string) => {
-    const lines = text.slice(0, offset).split(/\r\n?|\n/);
-    throw usageError(`${source}, line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1}: ${cause}`);
+  const keysByDepth: Set<string>[] = [];
+  function refuse(line: number, column: number, cause: string): never {
+    throw usageError(`${source}, line ${line + 1}, column ${column + 1}: ${cause}`);
+  }
+  function onBegin(_offset: number, _length: number, line: number, column: number): void {
+    if (keysByDepth.push(new Set()) > MAX_DEPTH) refuse(line, column, `it nests deeper than ${MAX_DEPTH} levels`);
+  }
+  const visitor: JSONVisitor = {
+    onObjectBegin: onBegin,
+    onArrayBegin: onBegin,
+    onObjectEnd: () => keysByDepth.pop(),
+    onArrayEnd: () => keysByDepth.pop(),
+    onObjectProperty(key, _offset, _length, line, column) {
+      if (keysByDepth.at(-1)?.has(key)) refuse(line, column, `the key "${key}" is there twice`);
+      keysByDepth.at(-1)?.add(key);
+    },
+    onLiteralValue(value, offset, length, line, column) {
+      const digits = text.slice(offset, offset + length);
+      if (typeof value === "number" && !isExact(digits)) refuse(line, column, `the number ${digits} would lose digits`);
+    },
+    onError(error, offset, _length, line, column) {
+      const code = printParseErrorCode(error);
+      const words = code.replace(/\B[A-Z]/g, " $&").toLowerCase();
+      const cause = code === "InvalidSymbol" ? `unexpected ${text[offset]}; keys and text need double quotes` : words;
+      refuse(line, column, text.trim() ? `not valid JSON (${cause})` : "it is empty");
+    },
   };
-  for (const { error, offset } of errors) {
-    const cause = printParseErrorCode(error).replace(/\B[A-Z]/g, " $&");
-    refuse(offset, `not valid JSON (${cause.toLowerCase()})`);
-  }
-  function onLiteralValue(literal: unknown, offset: number, length: number): void {
-    const digits = text.slice(offset, offset + length);
-    if (typeof literal === "number" && !isExact(digits)) refuse(offset, `the number ${digits} would lose digits`);
-  }
-  visit(text, { onLiteralValue }, options);
-  return value;
+  visit(text, visitor, LENIENT);
+  return getNodeValue(parseTree(text, [], LENIENT) as Node);
 }
 
 /** False for a number that would be sent as another one. Fractions are expected to round. */
@@ -56,7 +71,11 @@ export function isExact(digits: string): boolean {
 
 /** "Did you mean …?" for the nearest of `names`, if any is near. */
 export function didYouMean(typed: string, names: readonly string[]): string | undefined {
-  const plain = (name: string) => name.slice(0, 128).toLowerCase().replace(/[\W_]/g, "");
+  const plain = (name: string) =>
+    name
+      .slice(0, 128)
+      .toLowerCase()
+      .replace(/[\s_./-]/g, "");
   const wanted = plain(typed);
   const near = names
     .map((name) => ({ name, distance: editDistance(wanted, plain(name)) }))

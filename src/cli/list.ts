@@ -1,7 +1,7 @@
 import { type Client, ErrorCode, McpError, type Resource, type ResourceTemplate } from "../client.js";
-import type { Invocation } from "./commands.js";
 import { Exit, usageError } from "./failure.js";
 import { didYouMean } from "./input.js";
+import type { Invocation } from "./invocation.js";
 import { asText, describeType, type Field, fieldsOf, promptFields } from "./schema.js";
 import { type ClientFlags, withClient } from "./session.js";
 import { resolveTarget } from "./target.js";

@@ -1,6 +1,6 @@
 import type { Change, ListenFilter } from "../client.js";
-import type { Invocation } from "./commands.js";
 import { Exit, failure } from "./failure.js";
+import type { Invocation } from "./invocation.js";
 import { type ClientFlags, withClient } from "./session.js";
 import { resolveTarget } from "./target.js";
 import { note, print, printJson, safeLine, stdoutStyle, warn } from "./terminal.js";

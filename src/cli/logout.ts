@@ -1,8 +1,8 @@
 import { logout } from "../auth.js";
 import { resolveLoginTarget } from "./auth-target.js";
-import type { Invocation } from "./commands.js";
 import { Exit } from "./failure.js";
 import type { TargetFlags } from "./flags.js";
+import type { Invocation } from "./invocation.js";
 import { note, safeLine } from "./terminal.js";
 
 export async function run(invocation: Invocation<TargetFlags>): Promise<number> {

@@ -1,8 +1,8 @@
 import { notListed, readArguments, typeArguments } from "./arguments.js";
-import type { Invocation } from "./commands.js";
 import { createPrinter } from "./content.js";
 import { Exit, usageError } from "./failure.js";
 import type { ArgumentFlags, SaveFlags } from "./flags.js";
+import type { Invocation } from "./invocation.js";
 import { asText, promptFields } from "./schema.js";
 import { type ClientFlags, withClient } from "./session.js";
 import { resolveTarget } from "./target.js";

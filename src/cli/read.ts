@@ -1,7 +1,7 @@
-import type { Invocation } from "./commands.js";
 import { createPrinter } from "./content.js";
 import { Exit, usageError } from "./failure.js";
 import type { SaveFlags } from "./flags.js";
+import type { Invocation } from "./invocation.js";
 import { type ClientFlags, withClient } from "./session.js";
 import { resolveTarget } from "./target.js";
 import { printJson } from "./terminal.js";

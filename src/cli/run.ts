@@ -1,7 +1,7 @@
 // What surrounds every command: signals, the report of its error, and the end of the process.
 import { ErrorCode, McpError } from "../client.js";
-import type { CommandModule, Invocation } from "./commands.js";
 import { Exit, type Failure, failure, isFailure, messageOf, usageError } from "./failure.js";
+import type { CommandModule, Invocation } from "./invocation.js";
 import { hideSecrets } from "./secrets.js";
 import { flagFor } from "./serve-flags.js";
 import { note, printJson, safeText, stderrStyle } from "./terminal.js";
@@ -36,6 +36,8 @@ export async function runCommand(load: () => Promise<CommandModule>, given: Omit
   for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) {
     process.on(name, () => (stop.signal.aborted ? process.exit(Exit.Interrupted) : stop.abort(name)));
   }
+  // Arguments may still be awaited on stdin.
+  stop.signal.addEventListener("abort", () => process.stdin.destroy());
   // A reader that has left, such as `head`, is no error. But `listen` has nobody left to print for.
   process.stdout.on("error", () => given.name === "listen" && stop.abort());
   process.stderr.on("error", () => {});
@@ -62,6 +64,9 @@ export function explain(error: unknown): Failure {
   if (!(error instanceof McpError)) return failure(Exit.Failed, messageOf(error), "Add --verbose to see more.");
   const [exitCode, hint] = FAULTS[error.code] ?? FAULTS[CODE_BY_STATUS[error.status ?? 0] ?? 0] ?? [Exit.Refused];
   if (exitCode === Exit.Refused) return failure(exitCode, `The server refused: ${error.message} (${error.code})`, hint);
+  if (/certificate/i.test(messageOf(error.cause))) {
+    return failure(exitCode, error.message, "If it is from a private authority, trust that with --ca <file>.");
+  }
   const message = error.fromPeer ? error.message : withFlags(error);
   return failure(exitCode, message, message.includes("millrace login") ? undefined : hint);
 }

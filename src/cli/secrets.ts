@@ -4,6 +4,8 @@ const SECRET_NAME = /auth(?!or(?!iz)|enticate)|cookie|token|secret|passw|credent
 /** These are not credentials, though their names say so. */
 const PLAIN_NAMES = new Set(["progressToken", "access-control-allow-credentials"]);
 const JSON_MEMBER = /"([\w.-]{1,64})"(\s*:\s*)"[^"\\]*(?:\\.[^"\\]*)*"/g;
+/** The same inside a JSON string, as when a tool's text is itself JSON. */
+const QUOTED_MEMBER = /\\"([\w.-]{1,64})\\"(\s*:\s*)\\"(?:[^"\\]|\\\\\\"|\\[^"]){0,8192}\\"/g;
 const QUERY_PARAMETER = /([?&])([\w.-]{1,64})=[^&#\s"\\]+/g;
 /** Hiding a shorter value would garble the rest, and so give it away. */
 const MIN_LENGTH = 6;
@@ -33,6 +35,9 @@ export function hideSecrets(text: string): string {
   return shown
     .replace(/(:\/\/)[^/\s"@]{1,512}@/g, `$1${HIDDEN}@`)
     .replace(QUERY_PARAMETER, (whole, mark, name) => (isSecretName(name) ? `${mark}${name}=${HIDDEN}` : whole))
+    .replace(QUOTED_MEMBER, (whole, name, colon) =>
+      isSecretName(name) ? `\\"${name}\\"${colon}\\"${HIDDEN}\\"` : whole,
+    )
     .replace(JSON_MEMBER, (whole, name, colon) => (isSecretName(name) ? `"${name}"${colon}"${HIDDEN}"` : whole));
 }
 

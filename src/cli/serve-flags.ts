@@ -38,29 +38,37 @@ export const addServeFlags = flagGroup("Options", () => [
     "session",
   ]),
   new Option("--caller-roots", "offer a legacy server the roots of its callers").conflicts("root"),
+  new Option("--redis <url>", "share sessions and changes with other replicas; needs MILLRACE_SECRET").env(
+    "MILLRACE_REDIS",
+  ),
 ]);
 
 const CONNECT_LIMITS = {
   maxMessageBytes: "one message from the server (64 MiB)",
-  maxBodyBytes: "one request from a caller (16 MiB)",
   maxDepth: "the nesting of JSON (128)",
   maxQueuedBytes: "what is queued for a slow reader (1 MiB)",
   maxInputRounds: "rounds of questions in one call (16)",
   maxParkedCalls: "calls that wait for an answer (1000)",
   stateTtlMs: "how long each may wait (15 min)",
   maxSubscriptions: "resources that one listener watches (10000)",
+  maxBatchSize: "messages in one batch of revision 2025-03-26 (1000)",
+  maxProfileBytes: "what a legacy caller says of itself (64 KiB)",
   maxListPages: "pages of one list (10000)",
   maxRetries: "how often a call is sent again when that is safe (2)",
   maxRetryAfterMs: "the longest Retry-After that is waited for (5 s)",
   startTimeoutMs: "how long the server may take to start (2 min)",
-  drainMs: "how long running calls get when we stop (25 s)",
+  drainMs: "how long running calls get when we stop (2 s)",
 };
 
 const SERVE_LIMITS = {
+  maxBodyBytes: "one request from a caller (16 MiB)",
   ...CONNECT_LIMITS,
+  drainMs: "how long running calls get when we stop (25 s)",
   maxListeners: "open listen streams (50000)",
   maxSessions: "legacy sessions (100000)",
   sessionIdleMs: "how long an unused session stays (30 min)",
+  maxReplayBytes: "what is kept of a legacy stream, to resume it (1 MiB)",
+  replayTtlMs: "how long a finished one can be resumed (5 min)",
   maxChildren: "children or upstream sessions (16)",
   childIdleMs: "how long an unused one stays (10 min)",
   listWaitMs: "how long a merged list waits for one server (5 s)",

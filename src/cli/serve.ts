@@ -4,9 +4,9 @@ import { setTimeout as delay } from "node:timers/promises";
 import { type Logger, McpError, type Service } from "../client.js";
 import { type Running, type ServeOptions, serve } from "../node.js";
 import { authenticatorFrom, type ProtectionFlags } from "./auth-protect.js";
-import type { Invocation } from "./commands.js";
 import { Exit, failure, messageOf, usageError } from "./failure.js";
 import type { LogFlags, TargetFlags } from "./flags.js";
+import type { Invocation } from "./invocation.js";
 import { createLog } from "./log.js";
 import type { ObserveFlags } from "./observe-flags.js";
 import { observeByFlags } from "./observe-service.js";
@@ -29,9 +29,10 @@ const FIRST_ANSWER_MS = 1000;
 
 export async function run(invocation: Invocation<Flags>): Promise<number> {
   const { flags, signal } = invocation;
+  signal.throwIfAborted();
   const stopped = once(signal, "abort");
   const logger = createLog(flags);
-  const options = await endpointOptions(flags, logger);
+  const options = { ...(await endpointOptions(flags, logger)), shared: await openRedis(flags.redis, logger) };
   const source = await openSource(invocation, options, logger);
   const running = await listen(await observeByFlags(source.service, flags, logger), options);
   const started = source.start();
@@ -42,6 +43,7 @@ export async function run(invocation: Invocation<Flags>): Promise<number> {
     logger.info({ signal: signal.reason }, "Draining; a second signal stops at once");
   } finally {
     await running.close();
+    await options.shared?.close();
   }
   await started;
   return Exit.Success;
@@ -54,13 +56,14 @@ async function openSource(
 ): Promise<Source> {
   const { flags, signal } = invocation;
   const { isolate } = flags;
-  const roots = flags.callerRoots ? "caller" : rootsFrom(flags);
+  const roots = flags.callerRoots ? ("caller" as const) : rootsFrom(flags);
   if (flags.config !== undefined && invocation.words.length + invocation.serverCommand.length === 0) {
     const { openGateway } = await import("./gateway-source.js");
     return openGateway(flags.config, flags, { ...limitsFrom(flags), logger, isolate, roots, shared });
   }
   const { target } = await resolveTarget(invocation);
-  const open = () => openTarget(target, flags, { ...limitsFrom(flags), logger, isolate, roots, hasPerson: false });
+  const settings = { ...limitsFrom(flags), logger, isolate, roots, shared, hasPerson: false };
+  const open = () => openTarget(target, flags, settings);
   const service = await open();
 
   async function start(): Promise<void> {
@@ -106,6 +109,14 @@ async function endpointOptions(flags: Flags, logger: Logger): Promise<ServeOptio
     allowedOrigins: flags.allowOrigin,
     tls: await readKeyPair("--tls-cert and --tls-key", flags.tlsCert, flags.tlsKey),
   };
+}
+
+async function openRedis(url: string | undefined, logger: Logger) {
+  if (url === undefined) return undefined;
+  const { connectRedis } = await import("../redis.js");
+  return connectRedis(url, { logger }).catch((error) => {
+    throw error instanceof TypeError ? error : failure(Exit.Unreachable, messageOf(error), "Check --redis.");
+  });
 }
 
 async function listen(service: Service, options: ServeOptions): Promise<Running> {

@@ -8,9 +8,9 @@ import {
   type Logger,
   type Progress,
 } from "../client.js";
-import type { Invocation } from "./commands.js";
 import { Exit, messageOf } from "./failure.js";
 import type { OutputFlags, QuestionFlags, TargetFlags } from "./flags.js";
+import type { Invocation } from "./invocation.js";
 import { createAnswers } from "./questions.js";
 import { explain } from "./run.js";
 import { asText } from "./schema.js";

@@ -5,10 +5,10 @@ import { type RemoteOptions, type Root, remote, resolveServerJson, type Service 
 import type { ServerConfig } from "../gateway.js";
 import type { StdioOptions } from "../node.js";
 import { credentialsFrom } from "./auth-sign-in.js";
-import type { Invocation } from "./commands.js";
 import { usageError } from "./failure.js";
 import type { TargetFlags } from "./flags.js";
 import { didYouMean, parseJson, readText, splitPair } from "./input.js";
+import type { Invocation } from "./invocation.js";
 import { hideSecrets, keepSecret, keepSecretHeaders } from "./secrets.js";
 import { canPrompt, warn } from "./terminal.js";
 import { createTrace } from "./trace.js";
@@ -87,15 +87,17 @@ async function fromConfig(path: string, name: string | undefined, isRelay: boole
   const { readConfig } = await import("../gateway.js");
   const [server] = name === undefined ? [] : Object.values((await readConfig(path, { only: name })).mcpServers);
   if (!server) {
-    const names = Object.keys((await readConfig(path)).mcpServers);
-    const hint = (name && didYouMean(name, names)) || `It has: ${names.join(", ") || "none"}`;
+    // Another server's unset variable is not what went wrong here.
+    const names = Object.keys((await readConfig(path).catch(() => undefined))?.mcpServers ?? {});
+    const hint = (name && didYouMean(name, names)) || (names[0] && `It has: ${names.join(", ")}`);
     throw usageError(name ? `${path} has no enabled server named "${name}"` : `Name a server of ${path}`, hint);
   }
   const policy = POLICY_KEYS.filter((key) => server[key] !== undefined).join(", ");
   const unapplied = `${path}: only the gateway applies the policy of "${name}" (${policy})`;
   if (policy && isRelay) throw usageError(unapplied, `Run "millrace serve --config ${path}", without a name.`);
   if (policy) warn(unapplied);
-  const { url, headers = {}, command = "" } = server;
+  const { url, headers = {}, command = "", env = {} } = server;
+  keepSecretHeaders(env);
   return url === undefined ? { ...server, command, inheritEnv: false } : { ...server, url, headers };
 }
 

@@ -4,7 +4,7 @@ import { quote } from "../protocol/errors.js";
 export const VARIABLE = /\{([A-Za-z_][\w.-]*)\}/g;
 
 const HOST_AND_PORT = /^([a-z\d]([a-z\d.-]*[a-z\d])?|\[[\da-f:]+\])(:\d+)?$/i;
-const LABELS = /^[\w-]+(\.[\w-]+)*$/;
+const LABELS = /^[\w.-]*$/;
 const LABEL = /^[\w-]+$/;
 
 export function expandUrl(template: string, valueFor: (name: string) => string): string {
@@ -25,11 +25,9 @@ function fitted(name: string, value: string, before: string, after: string): str
     if (pattern.test(value)) return value;
     throw new TypeError(`The value of ${quote(name)} must be ${what}`);
   }
-  if (before === "") {
-    return after.startsWith("://")
-      ? required(/^https?$/, "http or https")
-      : required(/^https?:\/\/[^\s?#\\]+$/i, "a URL");
-  }
+  if (before === "" && after.startsWith("://")) return required(/^https?$/, "http or https");
+  if (before === "")
+    return required(/^($|\/)/.test(after) ? /^https?:\/\/[^\s?#\\]+$/i : /^https?:\/\/[\w.-]*$/i, "a URL");
   if (/[?#]/.test(before)) return encodeURIComponent(value);
   const authority = /^[a-z]+:[/\\]*([^/\\]*)$/i.exec(before)?.[1];
   const asPath = value.split("/").map(encodeURIComponent).join("/");
@@ -38,7 +36,8 @@ function fitted(name: string, value: string, before: string, after: string): str
   if (authority.endsWith(":")) return required(/^\d+$/, "a port number");
   // The template's own domain follows, so whatever stands here stays under it.
   if (/^[\w-]*\.[\w-]/.test(after)) return required(LABELS, "part of a host name: letters, digits, dots and dashes");
-  if (authority === "") return required(HOST_AND_PORT, "a host name");
+  // The template names no domain, as in https://{host} and https://mcp.{domain}.
+  if (/^([\w-]+\.)?$/.test(authority)) return required(HOST_AND_PORT, "a host name");
   if (/[.-]$/.test(authority)) return required(LABEL, "one part of a host name: letters, digits and dashes");
   // The host is complete, as in https://example.com{path}.
   required(/^[\w-]/.test(after) ? /^$/ : /^($|\/)/, 'a path that starts with "/"');
