@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 import { createClient } from "mcp-millrace/client";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import {
   call,
   closing,
@@ -32,7 +32,6 @@ describe("a server's generation", () => {
     ["-32601", ({ res, message }) => json(res, 200, { id: message.id, error: { code: -32601, message: "No" } })],
     ["an empty result", ({ res, message }) => json(res, 200, { id: message.id, result: {} })],
     ["500", ({ res }) => res.writeHead(500).end()],
-    ["no answer", () => true],
     ["a dropped connection", ({ res }) => res.destroy()],
     [
       "-32022 with legacy versions only",
@@ -63,6 +62,21 @@ describe("a server's generation", () => {
       "server/discover",
       "tools/list",
     ]);
+  });
+
+  test("after a silent probe initialize is tried, but a slow modern server is still found", async () => {
+    const silent = await streamableServer({ intercept: on("server/discover", () => true) });
+    const slow = await httpServer((exchange) => {
+      if (exchange.method === "GET") modernReply(slow.exchanges[0]);
+      if (exchange.message?.method === "tools/list") modernReply(exchange);
+      else if (exchange !== slow.exchanges[0]) exchange.res.writeHead(405).end();
+    });
+    vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] });
+    const lists = Promise.all([silent, slow].map((server) => call(remoteOf(server), "tools/list")));
+    onTestFinished(() => void vi.useRealTimers());
+    await eventually(() => expect([silent.exchanges.length, slow.exchanges.length]).toEqual([1, 1]));
+    vi.advanceTimersByTime(30_000);
+    expect((await lists).map(({ tools }) => tools.length)).toEqual([1, 0]);
   });
 
   test("a first discover is its own probe, and a pinned server gets none", async () => {

@@ -8,7 +8,7 @@ import { isModernError, isModernResult, saysNothing } from "./verdict.js";
 
 const DISCOVER = "server/discover";
 /** Some legacy servers never answer a method that they do not know. A modern one may just be slow. */
-const SILENCE_MS = 10_000;
+const SILENCE_MS = 30_000;
 
 /**
  * Sends `server/discover` as the caller of `call` would. If that is the call itself, its result is given too.
