@@ -24,7 +24,7 @@ for (const { name, usage, summary, examples, flags, load } of COMMANDS) {
   command.addHelpText("after", `${TARGET_HELP}\n\nExamples:\n${examples.map((line) => `  ${line}`).join("\n")}`);
   command.action(async (words: string[], given: object) => {
     const { runCommand } = await import("./cli/run.js");
-    await runCommand(load, { name, words, serverCommand, flags: given });
+    await runCommand(load, { name, words, serverCommand, flags: given }, command);
   });
 }
 

@@ -1,4 +1,5 @@
 // What surrounds every command: signals, the report of its error, and the end of the process.
+import type { Command } from "commander";
 import { ErrorCode, McpError } from "../client.js";
 import { Exit, type Failure, failure, isFailure, messageOf, usageError } from "./failure.js";
 import type { CommandModule, Invocation } from "./invocation.js";
@@ -30,7 +31,14 @@ const CODE_BY_STATUS: Record<number, number> = {
   404: ErrorCode.BadReply,
 };
 
-export async function runCommand(load: () => Promise<CommandModule>, given: Omit<Invocation<object>, "signal">) {
+let knownFlags: readonly (string | undefined)[] = [];
+
+export async function runCommand(
+  load: () => Promise<CommandModule>,
+  given: Omit<Invocation<object>, "signal">,
+  { options }: Command,
+) {
+  knownFlags = options.map(({ long }) => long);
   const { json, verbose } = given.flags as { json?: boolean; verbose?: boolean };
   const stop = new AbortController();
   for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) {
@@ -74,6 +82,6 @@ export function explain(error: unknown): Failure {
 /** The library's errors name its options, where our users know flags. */
 function withFlags({ message }: Error): string {
   return message
-    .replace(/\b[Oo]ption (path|[a-z]+[A-Z]\w*)/g, (_words, option) => flagFor(option))
+    .replace(/\b[Oo]ption (\w+)/g, (words, option) => (knownFlags.includes(flagFor(option)) ? flagFor(option) : words))
     .replace(/^allowed(Host|Origin)s/, (_words, kind) => flagFor(`allow${kind}`));
 }

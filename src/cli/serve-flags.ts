@@ -18,6 +18,7 @@ export interface ServeFlags {
   isolate?: "shared" | "principal" | "session";
   callerRoots?: boolean;
   redis?: string;
+  redisPrefix?: string;
 }
 
 export const addServeFlags = flagGroup("Options", () => [
@@ -41,6 +42,7 @@ export const addServeFlags = flagGroup("Options", () => [
   new Option("--redis <url>", "share sessions and changes with other replicas; needs MILLRACE_SECRET").env(
     "MILLRACE_REDIS",
   ),
+  new Option("--redis-prefix <text>", "starts its keys, so that deployments can share a Redis (default: millrace)"),
 ]);
 
 const CONNECT_LIMITS = {

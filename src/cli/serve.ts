@@ -32,7 +32,7 @@ export async function run(invocation: Invocation<Flags>): Promise<number> {
   signal.throwIfAborted();
   const stopped = once(signal, "abort");
   const logger = createLog(flags);
-  const options = { ...(await endpointOptions(flags, logger)), shared: await openRedis(flags.redis, logger) };
+  const options = { ...(await endpointOptions(flags, logger)), shared: await openRedis(flags, logger) };
   const source = await openSource(invocation, options, logger);
   const running = await listen(await observeByFlags(source.service, flags, logger), options);
   const started = source.start();
@@ -111,10 +111,10 @@ async function endpointOptions(flags: Flags, logger: Logger): Promise<ServeOptio
   };
 }
 
-async function openRedis(url: string | undefined, logger: Logger) {
+async function openRedis({ redis: url, redisPrefix: prefix }: Flags, logger: Logger) {
   if (url === undefined) return undefined;
   const { connectRedis } = await import("../redis.js");
-  return connectRedis(url, { logger }).catch((error) => {
+  return connectRedis(url, { prefix, logger }).catch((error) => {
     throw error instanceof TypeError ? error : failure(Exit.Unreachable, messageOf(error), "Check --redis.");
   });
 }
