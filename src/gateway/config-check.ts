@@ -124,6 +124,8 @@ function tidy(server: ServerConfig): ServerConfig {
     for (const values of [destination.args, destination.env, destination.headers] as (JsonObject | undefined)[]) {
       for (const key in values) if (values[key] !== undefined) values[key] = String(values[key]);
     }
+    const { signIn } = destination;
+    if (typeof signIn === "object" && (signIn.clientSecret || signIn.privateKey)) signIn.grant ??= "client-credentials";
   }
   for (const kind of ["tools", "prompts", "resources"] as const) {
     const rules = server[kind];
@@ -151,7 +153,12 @@ function checkMeaning(server: ServerConfig, fail: Fail): void {
   }
 }
 
-function checkDestination({ url, command, service }: Destination, path: Path, wanted: string, fail: Fail): void {
+function checkDestination(destination: Destination, path: Path, wanted: string, fail: Fail): void {
+  const { url, command, service, headers = {} } = destination;
+  for (const [name, value = ""] of Object.entries(headers)) {
+    // A pasted token often brings a no-break space along, which the server would only answer with 401.
+    if (/[^\t -~]/.test(value.trim())) fail([...path, "headers", name], "has a character that is not printable ASCII");
+  }
   if ([url, command, service].filter(Boolean).length !== 1) fail(path, `needs ${wanted}`);
   if (service && typeof service.handle !== "function") fail([...path, "service"], "must be a Service");
   if (url && !(URL.canParse(url) && /^https?:$/.test(new URL(url).protocol))) {

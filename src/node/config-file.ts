@@ -25,7 +25,7 @@ const EDITOR_FOLDER = /^\.(vscode|cursor|roo)$/;
 const SYNTAX_HINTS: Record<string, string> = {
   InvalidEscapeCharacter: " (a backslash is written \\\\)",
   InvalidUnicode: " (a backslash is written \\\\)",
-  InvalidSymbol: ' (keys and text need straight double quotes: ")',
+  InvalidSymbol: " (look for curly or single quotes, a no-break space, or text outside quotes)",
 };
 
 /** The enabled servers of a host's configuration file, checked and with their variables filled in. */

@@ -79,6 +79,7 @@ test.each([
   ['"tools": { "dney": ["x"] }', "mcpServers.a.tools.dney is not a known key; the keys here are allow, deny, scopes"],
   ['"tools": { "deny": "x" }', "mcpServers.a.tools.deny must be of type array"],
   ['"tools": { "deny": ["x"], "deny": [] }', 'The key "deny" is there twice'],
+  ['"headers": { "Authorization": "Bearer\u00a0x" }', "headers.Authorization has a character that is not printable"],
   ['"tool": {}', "did you mean tools?"],
   ['"rate_limits": {}', "did you mean rateLimit?"],
   ['"ruotes": []', "did you mean routes?"],
