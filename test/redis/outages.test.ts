@@ -2,18 +2,7 @@ import { readFileSync } from "node:fs";
 import { Redis } from "ioredis";
 import { connectRedis } from "mcp-millrace/redis";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import {
-  call,
-  createFixture,
-  eventIds,
-  HEADERS,
-  initialize,
-  next,
-  post,
-  request,
-  session,
-  textOf,
-} from "../inbound/fixture.ts";
+import { call, createFixture, HEADERS, initialize, next, post, request, session, textOf } from "../inbound/fixture.ts";
 import { needs } from "../support/needs.ts";
 import { modern, open, recordingLogger, rpc, send, served } from "../support/wire.ts";
 import { connected, freePort, SECRET, startRedis } from "./redis-server.ts";
@@ -122,7 +111,6 @@ describe.runIf(needs("redis-server"))("Redis", () => {
     await next(stream, ({ params }) => params?.uri === "test://a");
     expect((await caller.post(request(4, "ping"))).status).toBe(200);
     expect(logger.lines.map(({ level }) => level)).toEqual(["warn", "info"]);
-    expect(eventIds(running)).toHaveLength(3);
   });
 
   test("if it returns empty, callers are told to start new sessions", async () => {

@@ -146,7 +146,7 @@ export class Session extends Conversation {
     this.onBegin = undefined;
   }
 
-  protected override abandon(): void {
+  override abandon(): void {
     // After this turn, so that the caller gets the cause rather than the end of its session.
     afterThisTurn(() => this.leave());
   }

@@ -98,7 +98,7 @@ export class Sessions {
         session.joining = undefined;
       },
       (error) => {
-        session.leave();
+        session.abandon();
         throw error;
       },
     );
