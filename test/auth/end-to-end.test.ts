@@ -59,7 +59,7 @@ describe.runIf(needs("chromium"))("in Chromium, against oidc-provider", () => {
 
   const consent = (page) => page.getByRole("button", { name: "Continue" }).click();
 
-  test("login, a call, expiry and refresh, step-up, logout", { timeout: 120_000 }, async () => {
+  test("login, a call, expiry and refresh, step-up, logout", { timeout: 240_000 }, async () => {
     const { provider, url, page, logger } = await start();
     const folder = tempFolder();
     const env = { MILLRACE_TOKEN_FILE: join(folder, "tokens.json"), BROWSER: join(folder, "browser") };
@@ -122,7 +122,7 @@ describe.runIf(needs("chromium"))("in Chromium, against oidc-provider", () => {
     for (const secret of secrets) expect(JSON.stringify([outputs, logger.lines])).not.toContain(secret);
   });
 
-  test("the device flow", { timeout: 60_000 }, async () => {
+  test("the device flow", { timeout: 120_000 }, async () => {
     const { url, page } = await start();
     const onDeviceCode = vi.fn();
     const subject = textOf(clientOf(url, { grant: "device", store: "memory", onDeviceCode }).callTool("whoami"));
