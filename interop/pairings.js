@@ -28,7 +28,7 @@ export async function pairWithUs(name, variant, record) {
     await record(`our client → ${name} server`, features, () => checkWith(() => connectOwn(url), features));
     const caller = variant.revision === "2026-07-28" ? "2025 HTTP" : "2026 HTTP";
     await record(`${caller} caller → millrace serve → ${name} server`, features, () =>
-      using(startBridge("--roots", url), (bridge) => checkWith(() => HTTP_CALLERS[caller](bridge), features)),
+      using(startBridge("--caller-roots", url), (bridge) => checkWith(() => HTTP_CALLERS[caller](bridge), features)),
     );
   });
 }

@@ -7,7 +7,10 @@ import { until } from "./until.js";
 
 const newTag = () => `t${randomUUID().slice(0, 8)}`;
 
-/** In the order to run them: a bridge holds a legacy server's next question for a moment after a cancellation. */
+/**
+ * In the order to run them. A stdio or HTTP+SSE server's log message names no call, so a bridge drops it while another
+ * caller's call runs, or was cancelled in the last 2 s. On one server, check every caller's log before any cancels.
+ */
 export const FEATURES = {
   async call(caller) {
     const tag = `${newTag()} naïve € 🌊\nsecond line`;
