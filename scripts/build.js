@@ -26,5 +26,13 @@ await build({
   tsconfigRaw: { compilerOptions: { verbatimModuleSyntax: true } },
   logLevel: "warning",
 });
+await build({
+  entryPoints: ["index.html", "page.ts", "page.css"].map((name) => `src/inspector/${name}`),
+  outdir: "dist/inspector",
+  loader: { ".html": "copy" },
+  bundle: true,
+  format: "esm",
+  logLevel: "warning",
+});
 if (existsSync(manifest.bin.millrace)) await chmod(manifest.bin.millrace, 0o755);
 await copyFile("src/gateway/config.schema.json", manifest.exports["./config.schema.json"]);

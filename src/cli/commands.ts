@@ -1,4 +1,5 @@
 // The table of commands. `--help` loads this file, so it imports nothing but flags.
+import { Option } from "commander";
 import { addProtectionFlags } from "./auth-protect.js";
 import { addSignInFlags } from "./auth-sign-in.js";
 import {
@@ -10,6 +11,8 @@ import {
   addQuestionFlags,
   addSaveFlag,
   addTargetFlags,
+  flagGroup,
+  wholeNumber,
 } from "./flags.js";
 import type { CommandModule } from "./invocation.js";
 import { addObserveFlags } from "./observe-flags.js";
@@ -23,6 +26,17 @@ interface CommandEntry {
   readonly flags: readonly AddFlags[];
   load(): Promise<CommandModule>;
 }
+
+const addInspectFlag = flagGroup("The inspector", () => [
+  new Option("--inspect", "show callers' traffic, and what it becomes upstream, on a local page"),
+]);
+
+const addInspectorFlags = flagGroup("The inspector", () => [
+  wholeNumber("--inspect-port <n>", "the page's port; 0 picks a free one", { max: 65535 }).default(0),
+  new Option("--no-open", "print the page's link, but open no browser"),
+  wholeNumber("--max-history-entries <n>", "the exchanges and messages kept", { min: 1, max: 1e6 }).default(3000),
+  wholeNumber("--max-history-bytes <n>", "their size", { min: 1 }).default(16 * 1024 * 1024, "16 MiB"),
+]);
 
 const LOCAL = "http://127.0.0.1:3000/mcp";
 const REMOTE = "https://mcp.example.com/mcp";
@@ -54,6 +68,8 @@ export const COMMANDS: readonly CommandEntry[] = [
       addObserveFlags,
       addTargetFlags,
       addSignInFlags,
+      addInspectFlag,
+      addInspectorFlags,
       addServeLimitFlags,
     ],
     load: () => import("./serve.js"),
@@ -129,6 +145,14 @@ export const COMMANDS: readonly CommandEntry[] = [
     ],
     flags: [addArgumentFlags, ...CLIENT_FLAGS],
     load: () => import("./check.js"),
+  },
+  {
+    name: "inspect",
+    usage: "[options] <target>",
+    summary: "browse and call a server on a local page, and see its traffic",
+    examples: [`millrace inspect ${LOCAL}`, `millrace inspect -- ${CHILD}`],
+    flags: [addInspectorFlags, ...CLIENT_FLAGS],
+    load: () => import("./inspect.js"),
   },
   {
     name: "login",

@@ -22,7 +22,7 @@ export async function openGateway(file: string, flags: TargetFlags, options: Gat
   const service = await createGateway(file, {
     ...options,
     tls: (ca ?? pair) ? { ca, ...pair } : undefined,
-    onTraffic: flags.trace ? createTrace() : undefined,
+    onTraffic: flags.trace ? createTrace(options.onTraffic) : options.onTraffic,
   });
   const names = (await service.status()).map(({ name }) => name);
   return { name: `${file}; also under their own paths: ${names.join(", ") || "none"}`, service, async start() {} };

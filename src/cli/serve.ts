@@ -6,6 +6,7 @@ import { type Running, type ServeOptions, serve } from "../node.js";
 import { authenticatorFrom, type ProtectionFlags } from "./auth-protect.js";
 import { Exit, failure, messageOf, usageError } from "./failure.js";
 import type { LogFlags, TargetFlags } from "./flags.js";
+import type { InspectorFlags } from "./inspect-types.js";
 import type { Invocation } from "./invocation.js";
 import { createLog } from "./log.js";
 import type { ObserveFlags } from "./observe-flags.js";
@@ -14,7 +15,7 @@ import { type LimitFlags, limitsFrom, type ServeFlags } from "./serve-flags.js";
 import { describeTarget, openTarget, readKeyPair, resolveTarget, rootsFrom } from "./target.js";
 import { print, safeLine, stdoutStyle } from "./terminal.js";
 
-type Flags = ServeFlags & ProtectionFlags & TargetFlags & LogFlags & LimitFlags & ObserveFlags;
+type Flags = ServeFlags & ProtectionFlags & TargetFlags & LogFlags & LimitFlags & ObserveFlags & InspectorFlags;
 
 /** What is served. */
 interface Source {
@@ -33,12 +34,16 @@ export async function run(invocation: Invocation<Flags>): Promise<number> {
   const stopped = once(signal, "abort");
   const logger = createLog(flags);
   const options = { ...(await endpointOptions(flags, logger)), shared: await openRedis(flags, logger) };
+  const inspector = flags.inspect ? await (await import("./inspect-server.js")).startInspector(flags) : undefined;
+  options.onTraffic = inspector?.onTraffic;
   const source = await openSource(invocation, options, logger);
   const running = await listen(await observeByFlags(source.service, flags, logger), options);
+  inspector?.servesAt(running.url);
   const started = source.start();
   try {
     await Promise.race([started, delay(FIRST_ANSWER_MS)]);
     announce(source.name, running, flags, options);
+    await inspector?.show(source.name);
     await Promise.race([stopped, started.then(() => stopped)]);
     logger.info({ signal: signal.reason }, "Draining; a second signal stops at once");
   } finally {
@@ -51,7 +56,7 @@ export async function run(invocation: Invocation<Flags>): Promise<number> {
 
 async function openSource(
   invocation: Invocation<Flags>,
-  { auth, shared }: ServeOptions,
+  { auth, shared, onTraffic }: ServeOptions,
   logger: Logger,
 ): Promise<Source> {
   const { flags, signal } = invocation;
@@ -59,10 +64,10 @@ async function openSource(
   const roots = flags.callerRoots ? ("caller" as const) : rootsFrom(flags);
   if (flags.config !== undefined && invocation.words.length + invocation.serverCommand.length === 0) {
     const { openGateway } = await import("./gateway-source.js");
-    return openGateway(flags.config, flags, { ...limitsFrom(flags), logger, isolate, roots, shared });
+    return openGateway(flags.config, flags, { ...limitsFrom(flags), logger, isolate, roots, shared, onTraffic });
   }
   const { target } = await resolveTarget(invocation);
-  const settings = { ...limitsFrom(flags), logger, isolate, roots, shared, hasPerson: false };
+  const settings = { ...limitsFrom(flags), logger, isolate, roots, shared, onTraffic, hasPerson: false };
   const open = () => openTarget(target, flags, settings);
   const service = await open();
 

@@ -1,0 +1,53 @@
+// The Tools, Resources and Prompts tabs.
+import type { Catalog, Item } from "../cli/inspect-types.js";
+import { post } from "./api.js";
+import { showFault, showItem } from "./call.js";
+import { button, h } from "./dom.js";
+import { createPicker, type Row } from "./picker.js";
+
+export function createBrowser(onServer: (name: string) => void) {
+  const pickers = ["Tools", "Resources", "Prompts"].map((name) => createPicker(name, button("Refresh", refresh)));
+  /** A row outlives a refresh, with its form and its call, unless its item has changed. */
+  let rows = new Map<string, Row>();
+  let state: "idle" | "loading" | "stale" = "idle";
+
+  function show({ server, items, faults }: Catalog, cause?: string): void {
+    if (server) onServer(server);
+    rows = new Map(items.map((item) => [item.handle, rows.get(item.handle) ?? toRow(item)]));
+    for (const picker of pickers) {
+      const tab = picker.name.toLowerCase() as Item["tab"];
+      const fault = cause ?? faults[tab];
+      const listed = new Set(items.flatMap((item) => (item.tab === tab && rows.get(item.handle)) || []));
+      picker.list.parentElement?.querySelector(".fault")?.remove();
+      if (fault) picker.list.before(showFault(`${fault}. The Network tab shows what was sent.`));
+      picker.show([...listed], fault ? "" : `The server lists no ${tab}.`);
+    }
+  }
+
+  async function refresh(): Promise<void> {
+    const isBusy = state !== "idle";
+    state = isBusy ? "stale" : "loading";
+    if (isBusy) return;
+    await post("/catalog", {}, show).catch((error) => show({ items: [], faults: {} }, error.message));
+    const isStale = state === "stale";
+    state = "idle";
+    if (isStale) await refresh();
+  }
+
+  for (const picker of pickers) picker.show([], "Asking the server…");
+  return { pickers, refresh };
+}
+
+function toRow(item: Item): Row {
+  const summary = item.description ?? item.tags.join(" · ");
+  let details: Node | undefined;
+  return {
+    key: item.handle,
+    element: h("div.entry", {}, h("strong", {}, item.name), h("small", {}, summary)),
+    text: () => [item.name, item.description, ...item.tags].join(" "),
+    details() {
+      details ??= showItem(item);
+      return details;
+    },
+  };
+}
