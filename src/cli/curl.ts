@@ -18,5 +18,5 @@ export function curlFor({ method, url, headers, body }: Sent, plain?: string): s
     .map(([name, value]) => `-H ${quoted(`${name}: ${name === plain ? value : hideHeader(name, value)}`)}`);
   // With -d, a body that starts with "@" would name a file to upload.
   const data = body ? ["--data-raw", quoted(hideSecrets(body))] : [];
-  return ["curl -iN --max-time 10 -X", method, quoted(hideSecrets(url)), ...shown, ...data].join(" ");
+  return ["curl -giN --max-time 10 -X", method, quoted(hideSecrets(url)), ...shown, ...data].join(" ");
 }
