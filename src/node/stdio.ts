@@ -54,6 +54,6 @@ export function stdio(options: StdioOptions): Service {
     loaded ??= load();
     return (await loaded)(context, attempt);
   };
-  const connector = { name, isSupervised: true, connect };
+  const connector = { name, identity: JSON.stringify([command, args, env, cwd]), isSupervised: true, connect };
   return asUpstream({ ...createPool(connector, options, limits), shared: options.shared }, options);
 }

@@ -235,6 +235,13 @@ describe("whose question it is", () => {
   });
 });
 
+test("a host whose probe declares nothing can still be asked by a later call", async () => {
+  const service = legacyChild();
+  const who = { caller: "host", host: {} };
+  await call(service, "server/discover", {}, { ...who, capabilities: {} });
+  expect(questionsOf(await tool(service, "t", { tag: "a", asks: 1 }, who))).toEqual(["a.0"]);
+});
+
 describe("roots", () => {
   const roots = [{ uri: "file:///project" }];
   const declared = async (service, who?) => (await seenBy(service, "initialize", who))[0].params.capabilities;

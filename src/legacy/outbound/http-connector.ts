@@ -38,7 +38,7 @@ export function createLegacyRemote(link: Link, options: ConnectionOptions, limit
     throw failure;
   }
 
-  return createPool({ name: link.url.origin, isSupervised: false, connect }, options, limits);
+  return createPool({ name: link.url.origin, identity: link.url.href, isSupervised: false, connect }, options, limits);
 }
 
 /** An HTTP refusal. An error inside a 200 comes from a server that does speak this transport. */

@@ -4,6 +4,7 @@ import type { Limits } from "../../protocol/limits.js";
 import { defaultLogger } from "../../protocol/logger.js";
 import { type Call, principalKey, type Service } from "../../protocol/service.js";
 import type { Notification, Result } from "../../protocol/types.js";
+import { withReplicaChanges } from "../../state/replica-changes.js";
 import { type Audience, offerFor } from "./offer.js";
 import type { ConnectionOptions } from "./options.js";
 import { Parking } from "./parking.js";
@@ -20,14 +21,16 @@ const callerKey = (caller: string) => `caller ${caller}`;
 
 /** The children or upstream sessions of one server, shared out among callers as `isolate` says. */
 export function createPool(connector: Connector, options: ConnectionOptions, limits: Limits): Service {
+  const { shared, isolate } = options;
   const pool = new Pool(connector, options, limits);
-  return {
+  const service: Service = {
     handle: (call) => pool.handle(call),
     notify: (message, sender) => pool.notify(message, sender),
     release: (caller) => pool.release(caller),
     healthy: () => pool.healthy(),
     close: () => pool.close(),
   };
+  return shared && isolate !== "session" ? withReplicaChanges(service, shared.bus, connector.identity) : service;
 }
 
 class Pool {
@@ -84,12 +87,17 @@ class Pool {
 
   #memberFor(call: Call): Supervisor {
     const { host, caller } = call;
+    let key: string | undefined;
     if (host && caller !== undefined && !this.#hostKeys.has(caller)) {
       // Hosts that declare the same may share a member, but roots are each one's own.
       const capabilities = capabilitiesOf(call);
-      this.#hostKeys.set(caller, capabilities.roots ? callerKey(caller) : `hosts ${JSON.stringify(capabilities)}`);
+      const hostKey = capabilities.roots ? callerKey(caller) : `hosts ${JSON.stringify(capabilities)}`;
+      // A modern host may probe without declaring anything, which says nothing of its calls.
+      if (call.method !== "server/discover" || Object.keys(capabilities).length > 0)
+        this.#hostKeys.set(caller, hostKey);
+      else if (!call.principal) key = hostKey;
     }
-    const key = this.#keyOf(call);
+    key ??= this.#keyOf(call);
     return this.#members.get(key) ?? this.#add(key, call);
   }
 

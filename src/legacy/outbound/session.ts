@@ -41,6 +41,8 @@ export type Connect = (context: SessionContext, attempt: Cancellation) => Promis
 export interface Connector {
   /** Names the server in messages. */
   readonly name: string;
+  /** The same on every replica that calls this server. */
+  readonly identity: string;
   /** A child is ours to keep running. A server elsewhere is called again only when someone needs it. */
   readonly isSupervised: boolean;
   readonly connect: Connect;
