@@ -1,4 +1,4 @@
-// The groups of flags that commands share. `--help` loads this file: keep it free of the library.
+// The groups of flags that commands share. Help loads this file: keep it free of the library.
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { SignInFlags } from "./auth-sign-in.js";
 

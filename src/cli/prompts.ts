@@ -52,8 +52,10 @@ async function askField(field: Field, signal: AbortSignal): Promise<unknown> {
   }
   const hint = `${schema.format ?? describeType(field)}${isRequired ? "" : ", optional"}`;
   const placeholder = safeLine("default" in schema ? asText(schema.default) : hint);
-  const text = await answered(clack.text({ ...common, placeholder, validate: (typed) => faultIn(typed, field) }));
-  return text ? typedValue(text, field) : schema.default;
+  const defaultValue = "default" in schema ? placeholder : undefined;
+  const validate = (typed?: string) => faultIn(typed, field);
+  const text = await answered(clack.text({ ...common, placeholder, defaultValue, validate }));
+  return text && text !== defaultValue ? typedValue(text, field) : schema.default;
 }
 
 function faultIn(text: string | undefined, field: Field): string | undefined {

@@ -1,4 +1,4 @@
-// The flags of `serve`, and the limits of `serve` and `connect`. `--help` loads this file too.
+// The flags of `serve`, and the limits of `serve` and `connect`. Help loads this file too.
 import { Option } from "commander";
 import { flagGroup, repeatable, wholeNumber } from "./flags.js";
 
