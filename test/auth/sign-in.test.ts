@@ -188,6 +188,7 @@ test("after a reset connection, metadata is asked for again, but a refresh token
   issuer.faults = { "/.well-known/oauth-authorization-server": () => resets.shift(), "/token": () => "reset" };
   await expect(whoami()).rejects.toMatchObject({ code: ErrorCode.Unavailable });
   expect([resets.length, issuer.sent("/token").length]).toEqual([0, 1]);
+  expect(new Set(issuer.requests.map(({ headers }) => headers.connection))).toEqual(new Set(["close"]));
 });
 
 describe("the callback", () => {

@@ -1,5 +1,6 @@
 // A server tells us where to sign in. It must not be able to aim us at what only we can reach.
 import { quote } from "../../protocol/errors.js";
+import type { Send } from "../../remote/sender.js";
 import { isLoopback, Reach, reachOf, webUrl } from "../addresses.js";
 import { createHttp, type Http, refusal } from "../http.js";
 import type { Account } from "./account.js";
@@ -33,5 +34,7 @@ export function guardedHttp({ url: server, options, host, sendPlain }: Account, 
     return url;
   }
 
-  return createHttp(sendPlain, check, TIMEOUT_MS);
+  // A kept connection may be closed just as a code or a refresh token is sent on it, and those cannot be sent twice.
+  const send: Send = (request) => sendPlain({ ...request, headers: { ...request.headers, connection: "close" } });
+  return createHttp(send, check, TIMEOUT_MS);
 }
