@@ -13,7 +13,8 @@ export { type StdioOptions, stdio } from "./node/stdio.js";
 
 /** Puts a service on a port of its own. */
 export function serve(service: Service, options: ServeOptions = {}): Promise<Running> {
-  return listen(options, (bound) => new Endpoint(service, options, { bound, sharesTimer: true, legacyCallers }));
+  const createEndpoint = (bound: URL) => new Endpoint(service, options, { bound, sharesTimer: true, legacyCallers });
+  return listen(options, createEndpoint, (options.shared ?? service.shared)?.spansProcesses === true);
 }
 
 /** Serves a service through `node:http`, Express, Fastify and the like. */

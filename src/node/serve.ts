@@ -9,6 +9,7 @@ import { NodeExchange } from "./exchange.js";
 
 /** Room for thousands of listeners that reconnect at once. The kernel may cap it. */
 const BACKLOG = 4096;
+const LAST_REQUEST_MS = 250;
 
 export interface ServeOptions extends EndpointOptions {
   /** Default 3000. 0 picks a free one. */
@@ -28,7 +29,11 @@ export interface Running {
   close(): Promise<void>;
 }
 
-export async function listen(options: ServeOptions, createEndpoint: (bound: URL) => Endpoint): Promise<Running> {
+export async function listen(
+  options: ServeOptions,
+  createEndpoint: (bound: URL) => Endpoint,
+  isReplica: boolean,
+): Promise<Running> {
   const { port = 3000, host = "127.0.0.1", path = "/mcp", tls } = options;
   const { idleSocketMs } = resolveLimits(options);
   const server: Server = tls ? (await import("node:https")).createServer(tls) : createServer();
@@ -52,19 +57,46 @@ export async function listen(options: ServeOptions, createEndpoint: (bound: URL)
 
   const url = new URL(path, bound);
   if (address === "0.0.0.0" || address === "::") url.hostname = "127.0.0.1";
-  return {
-    url: url.href,
-    async close() {
-      // The port stays open while we drain, so that probes and late callers are told 503.
-      await endpoint.close().finally(
-        () =>
-          new Promise((closed) => {
-            server.close(closed);
-            server.closeAllConnections();
-          }),
-      );
-    },
+  let closed: Promise<void> | undefined;
+  const close = isReplica ? closeAsReplica : closeAlone;
+  return { url: url.href, close: () => (closed ??= close(server, endpoint)) };
+}
+
+/** The port stays open while we drain, so that answers get in, and probes and late callers are told 503. */
+function closeAlone(server: Server, endpoint: Endpoint): Promise<void> {
+  return endpoint.close().finally(
+    () =>
+      new Promise((closed) => {
+        server.close(closed);
+        server.closeAllConnections();
+      }),
+  );
+}
+
+/**
+ * The port closes first: every balancer takes a refused connection to another replica, while few would retry a POST
+ * that got 503. Answers for running calls arrive through the others.
+ */
+async function closeAsReplica(server: Server, endpoint: Endpoint): Promise<void> {
+  await acceptWaiting(server);
+  const freed = new Promise((closed) => server.close(closed));
+  await endpoint.close().finally(async () => {
+    // A connection that was accepted last may only now bring its request, which must be told 503.
+    const deadline = setTimeout(() => server.closeAllConnections(), LAST_REQUEST_MS);
+    await freed;
+    clearTimeout(deadline);
+  });
+}
+
+/** Closing a port resets the connections in its backlog, and their senders cannot tell that nothing ran. */
+async function acceptWaiting(server: Server): Promise<void> {
+  let quietTurns = 0;
+  const onConnection = () => {
+    quietTurns = 0;
   };
+  server.on("connection", onConnection);
+  for (let turn = 0; turn < BACKLOG && quietTurns++ < 2; turn++) await new Promise(setImmediate);
+  server.off("connection", onConnection);
 }
 
 /** A silent socket is stalled if we wait for its request or its reader. If it waits for a handler, it stays. */

@@ -42,4 +42,6 @@ export interface Shared {
   readonly bus: Bus;
   /** Without them, each replica counts alone. */
   readonly counters?: Counters;
+  /** True if other processes have it too, and so can take over from one that stops. */
+  readonly spansProcesses?: boolean;
 }

@@ -55,5 +55,6 @@ export async function connectRedis(url: string, options: RedisOptions = {}): Pro
     await close();
     throw new Error(`Cannot use Redis at ${address.host}: ${messageOf(error)}`);
   }
-  return { store: createStore(commands, keyPrefix), bus, counters: createCounters(commands, keyPrefix), close };
+  const [store, counters] = [createStore(commands, keyPrefix), createCounters(commands, keyPrefix)];
+  return { store, bus, counters, spansProcesses: true, close };
 }

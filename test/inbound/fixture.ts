@@ -72,6 +72,18 @@ export async function replicas(share, options = {}, count = 2) {
   };
 }
 
+/** An endpoint that is about to close, and where its callers then go: to another replica, or to itself if it is alone. */
+export async function aboutToDrain(share) {
+  const [{ spansProcesses }] = await share(1);
+  const { running, heldCall } = await replicas(share, { drainMs: 20_000 }, spansProcesses ? 2 : 1);
+  let at = running[0];
+  function close() {
+    at = running.at(-1);
+    return running[0].close();
+  }
+  return { url: () => at.url, close, heldCall, isAlone: !spansProcesses };
+}
+
 export const post = (url, body, headers) =>
   send(url, { body: typeof body === "string" ? body : JSON.stringify(body), headers: { ...HEADERS, ...headers } });
 

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { overMemoryAndRedis } from "../redis/backends.ts";
 import {
+  aboutToDrain,
   accept,
   as,
   call,
@@ -133,14 +134,14 @@ overMemoryAndRedis((share) => {
   });
 
   test("while an endpoint drains, its running calls still get their answers", async () => {
-    const { running } = await replicas(share, { drainMs: 20_000 }, 1);
-    const caller = await session(running[0].url);
+    const { url, close, isAlone } = await aboutToDrain(share);
+    const caller = await session(url);
     const changes = await caller.get();
     const reply = await caller.start(call(1, "greet"));
     const { id } = await next(reply, isQuestion);
-    const closed = running[0].close();
+    const closed = close();
     await changes.ended;
-    expect((await caller.post(request(2, "ping"))).status).toBe(503);
+    expect((await caller.post(request(2, "ping"))).status).toBe(isAlone ? 503 : 200);
     await caller.post(accept(id, { name: "Ada" }));
     await Promise.all([reply.ended, closed]);
     expect(textOf(reply)).toBe("Hello Ada");

@@ -2,6 +2,7 @@ import { customAuth } from "mcp-millrace/auth";
 import { expect, test } from "vitest";
 import { overMemoryAndRedis } from "../redis/backends.ts";
 import {
+  aboutToDrain,
   accept,
   as,
   call,
@@ -165,12 +166,12 @@ overMemoryAndRedis((share) => {
   });
 
   test("a draining HTTP+SSE stream stays for its running calls", async () => {
-    const { url, running, heldCall } = await replicas(share, { drainMs: 20_000 }, 1);
+    const { url, close, heldCall } = await aboutToDrain(share);
     const caller = await sseSession(url);
     const answer = caller.ask(call(1, "hold", { tag: "t" }));
     const { finish } = await heldCall("t");
-    const closed = running[0].close();
-    expect((await caller.post(request(2, "ping"))).status).toBe(503);
+    const closed = close();
+    await expect.poll(async () => (await caller.post(request(2, "ping"))).status).toBe(503);
     finish("done");
     expect(textOf(await answer)).toBe("done");
     await Promise.all([caller.stream.ended, closed]);
