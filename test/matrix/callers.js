@@ -37,7 +37,7 @@ export function textOf(result) {
 }
 
 /**
- * The official clients' own `onprogress` misses reports that arrive in one read with the result, so we route them.
+ * The 1.x clients' own `onprogress` misses reports that arrive in one read with the result, so we route them.
  * Every caller counts its tokens from 1, as it does its ids.
  */
 function createProgressRouter({ seen }) {
