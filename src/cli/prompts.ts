@@ -1,4 +1,5 @@
 // Questions at the terminal. They are drawn on stderr, so that a result can still be piped.
+import { setMaxListeners } from "node:events";
 import * as clack from "@clack/prompts";
 import type { ElicitResult, SamplingRequest, ServerJsonInput } from "../client.js";
 import { Exit, failure, messageOf } from "./failure.js";
@@ -22,6 +23,8 @@ function introduce(message: unknown): void {
 
 export async function askForm(message: string, fields: readonly Field[], signal: AbortSignal): Promise<ElicitResult> {
   introduce(message);
+  // Each prompt leaves a listener behind, and Node's warning of that would be drawn into a long form.
+  setMaxListeners(0, signal);
   const entries: [string, unknown][] = [];
   for (const field of fields) entries.push([field.name, await askField(field, signal)]);
   const choice = { active: fields.length > 0 ? "Send" : "Accept", inactive: "Decline" };

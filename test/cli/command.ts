@@ -1,0 +1,84 @@
+// Runs the built command as a process: in pipes, or in a real terminal.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { stripVTControlCharacters } from "node:util";
+import { afterAll } from "vitest";
+import { CLI } from "../matrix/processes.js";
+import { until } from "../matrix/until.js";
+
+export const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url));
+
+const scratch = mkdtempSync(join(tmpdir(), "millrace-cli-"));
+const children = new Set();
+afterAll(() => {
+  for (const child of children) child.kill("SIGKILL");
+  rmSync(scratch, { recursive: true, force: true });
+});
+
+/** A new folder that holds these files. Objects are written as JSON. */
+export function folderWith(files = {}) {
+  const folder = mkdtempSync(join(scratch, "folder-"));
+  for (const [name, content] of Object.entries(files)) {
+    const isPlain = typeof content === "string" || content instanceof Uint8Array;
+    writeFileSync(join(folder, name), isPlain ? content : JSON.stringify(content));
+  }
+  return folder;
+}
+
+function launch([program, ...args], { env = {}, cwd = scratch } = {}) {
+  const { PATH, HOME } = process.env;
+  const basics = { PATH, HOME, TERM: "xterm", MILLRACE_TOKEN_FILE: join(scratch, "tokens.json") };
+  const child = spawn(program, args, { cwd, env: { ...basics, ...env } });
+  children.add(child);
+  const seen = { stdout: "", stderr: "" };
+  for (const name of ["stdout", "stderr"]) child[name].setEncoding("utf8").on("data", (text) => (seen[name] += text));
+  child.stdin.on("error", () => {});
+  const text = () => stripVTControlCharacters(seen.stdout + seen.stderr);
+  return {
+    child,
+    seen,
+    text,
+    ended: once(child, "close").then(([code]) => ({ code, ...seen })),
+    shows: (wanted) =>
+      until(wanted, () => text().match(wanted)).catch(() => Promise.reject(new Error(`No ${wanted} in: ${text()}`))),
+  };
+}
+
+export function start(args, options) {
+  return launch([process.execPath, CLI, ...args], options);
+}
+
+/** Resolves with `code`, `stdout` and `stderr`. */
+export function millrace(args, { input = "", ...options } = {}) {
+  const { child, ended } = start(args, options);
+  child.stdin.end(input);
+  return ended;
+}
+
+/** `millrace serve` on a free port, once it has printed its `url`. */
+export async function startServe(args, options) {
+  const running = start(["serve", "--port", "0", ...args], options);
+  const [, url] = await running.shows(/Serving at (\S+) [\s\S]* connect \S+\n/);
+  function stop() {
+    running.child.kill();
+    return running.ended;
+  }
+  return { ...running, url, stop };
+}
+
+const PTY = "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
+
+/** Needs python3. `answer` waits for a prompt, then types. */
+export function startInTerminal(args, options) {
+  const shell = ["sh", "-c", 'stty cols 100 rows 40; exec "$@"', "sh"];
+  const running = launch(["python3", "-c", PTY, ...shell, process.execPath, CLI, ...args], options);
+  async function answer(prompt, keys) {
+    await running.shows(prompt);
+    running.child.stdin.write(keys);
+  }
+  return { ...running, answer };
+}

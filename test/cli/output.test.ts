@@ -1,0 +1,152 @@
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { tokenAuth } from "mcp-millrace/auth";
+import { describe, expect, test } from "vitest";
+import { folderWith, millrace, pathOf, start } from "./command.js";
+import { HOSTILE, PIXEL, startWorkshop } from "./workshop.js";
+
+const { url } = await startWorkshop();
+const locked = await startWorkshop({ auth: tokenAuth("open-sesame") });
+const CONTROLS = /[^\P{Cc}\n]|\u202e/u;
+
+describe("arguments", () => {
+  test("F1: words are typed by the tool's schema", async () => {
+    const { stdout } = await millrace(["call", url, "mirror", 'tags=["a"]', "n=5", "zip=007"]);
+    expect(stdout).toBe('{"tags":["a"],"n":5,"zip":"007"}\n');
+  });
+
+  test("JSON comes from a flag, a file or stdin, and words go over it", async () => {
+    const cwd = folderWith({ "args.json": '\ufeff{\r\n  // The count\r\n  "n": 1, "zip": "a",\r\n}\r\n' });
+    const results = await Promise.all([
+      millrace(["call", url, "mirror", "n=2", "--args", '{"n":1,"zip":"a"}']),
+      millrace(["call", url, "mirror", "n=2", "--args-file", "args.json"], { cwd }),
+      millrace(["call", url, "mirror", "n=2", "--args-file", "-"], { input: '{"n":1,"zip":"a"}' }),
+    ]);
+    expect(results.map(({ stdout }) => stdout)).toEqual(Array(3).fill('{"n":2,"zip":"a"}\n'));
+  });
+
+  test("F3: a syntax error names the file, the line and the cause", async () => {
+    const cwd = folderWith({ "args.json": '{\n  "n": 1\n  "zip": "a"\n}' });
+    const { code, stderr } = await millrace(["call", url, "mirror", "--args-file", "args.json"], { cwd });
+    expect([code, stderr]).toEqual([2, "error: args.json, line 3, column 3: not valid JSON (comma expected)\n"]);
+  });
+
+  test("a misspelt argument is pointed out", async () => {
+    expect((await millrace(["call", url, "mirror", "zipp=1"])).stderr).toContain('Did you mean "zip"?');
+  });
+});
+
+describe("results", () => {
+  test("F4: escapes in what a server says of itself are shown as text", async () => {
+    const results = await Promise.all(
+      [["list"], ["info"], ["call", "order"]].map((args) => millrace([...args, "--server-url", url])),
+    );
+    for (const { stdout, stderr } of results) {
+      expect(stdout + stderr).toContain("<b>Bold</b> \\u001b[2J");
+      expect(stdout + stderr).not.toMatch(CONTROLS);
+    }
+  });
+
+  test("F4: --json holds the same text, escaped", async () => {
+    const { stdout } = await millrace(["list", url, "tools", "--json"]);
+    expect(stdout).not.toMatch(CONTROLS);
+    expect(JSON.parse(stdout)).toEqual({
+      tools: expect.arrayContaining([expect.objectContaining({ description: HOSTILE })]),
+    });
+  });
+
+  test("a pipe gets a text result as it is", async () => {
+    expect(await millrace(["call", url, "hostile"])).toEqual({ code: 0, stdout: `${HOSTILE}\n`, stderr: "" });
+  });
+
+  test("binary content goes to new files, and replaces none", async () => {
+    const cwd = folderWith({ "picture.png": "mine" });
+    expect((await millrace(["call", url, "picture"], { cwd })).stdout).toBe("Two pictures\n");
+    expect(readdirSync(cwd).sort()).toEqual(["picture-2.png", "picture-3.png", "picture.png"]);
+    expect(readFileSync(join(cwd, "picture.png"), "utf8")).toBe("mine");
+    expect(readFileSync(join(cwd, "picture-3.png"))).toEqual(PIXEL);
+  });
+
+  test("--output names the file, for text too", async () => {
+    const cwd = folderWith({ "out.png": "old" });
+    await millrace(["read", url, "shop://logo", "-o", "out.png"], { cwd });
+    await millrace(["read", url, "shop://sign", "-o", "out.txt"], { cwd });
+    expect(readFileSync(join(cwd, "out.png"))).toEqual(PIXEL);
+    expect(readFileSync(join(cwd, "out.txt"), "utf8")).toBe("Open");
+  });
+
+  test("a reader that leaves is no error", async () => {
+    const { child, ended } = start(["list", url]);
+    child.stdout.destroy();
+    expect(await ended).toMatchObject({ code: 0, stderr: "" });
+  });
+});
+
+describe("questions without a terminal", () => {
+  test.each([
+    [
+      "order --answer name=7 --answer age=30 --answer size=small",
+      { action: "accept", content: { name: "7", age: 30, size: "small", gift: false } },
+    ],
+    ["order --decline", { action: "decline" }],
+    ["pay --accept", { action: "accept" }],
+    ["muse --sample teal", { role: "assistant", content: { type: "text", text: "teal" } }],
+    ["where --root file:///work", { roots: [{ uri: "file:///work" }] }],
+  ])("%s", async (line, answer) => {
+    const { stdout } = await millrace(["call", url, ...line.split(" ")]);
+    expect(JSON.parse(stdout)).toMatchObject(answer);
+  });
+});
+
+describe("exit codes, and what to do next", () => {
+  const dying = ["--", process.execPath, "-e", 'console.error("Set API_KEY first"); process.exit(3)'];
+  test.each([
+    ["a tool's error", ["call", url, "broken"], 1, "tool error: Out of paper"],
+    ["an unknown command", ["lisst"], 2, "Did you mean list?"],
+    ["an unknown tool", ["call", url, "miror"], 2, 'Did you mean "mirror"?'],
+    ["a word of the wrong type", ["call", url, "mirror", "n=five"], 2, 'n takes integer, not "five"'],
+    ["no scheme", ["list", "localhost:3000/mcp"], 2, "Did you mean http://localhost:3000/mcp?"],
+    ["a wrong path", ["list", `${url}/else`], 3, "most URLs end in /mcp"],
+    ["a missing program", ["list", "--", "no-such-program"], 3, '"no-such-program" could not be started'],
+    ["a child that dies", ["list", ...dying], 3, "server: Set API_KEY first\nerror: "],
+    ["a wrong token", ["list", locked.url, "-H", "Authorization: Bearer wrong"], 4, "--header"],
+    ["a refusal", ["read", url, "shop://nothing"], 5, "Resource not found"],
+    ["a timeout", ["call", url, "slow", "--timeout-ms", "500"], 6, "(--timeout-ms)"],
+    [
+      "a question",
+      ["call", url, "order", "--answer", "age=30"],
+      7,
+      "--answer name=<string> --answer size=<small|large>",
+    ],
+  ])("%s", async (_name, args, code, advice) => {
+    expect(await millrace(args)).toEqual({ code, stdout: "", stderr: expect.stringContaining(advice) });
+  });
+
+  test("--json gives the error on stdout too", async () => {
+    const { stdout } = await millrace(["read", url, "shop://nothing", "--json"]);
+    expect(JSON.parse(stdout)).toMatchObject({ error: { exitCode: 5, code: -32602, data: { uri: "shop://nothing" } } });
+  });
+});
+
+test("--trace shows each exchange with its timing, and no secret", async () => {
+  const headers = ["-H", "Authorization: Bearer ${TOKEN}", "-H", "X-Team: ${TEAM}", "-H", "X-Plain: visible"];
+  const args = ["call", `${locked.url}?api_key=in-the-query`, "mirror", "password=in-the-body", "--trace", ...headers];
+  const { code, stderr } = await millrace(args, { env: { TOKEN: "open-sesame", TEAM: "from-the-environment" } });
+  expect(code).toBe(0);
+  expect(stderr).toMatch(/^#3 +\+\d+ms > {3}mcp-name: mirror$/m);
+  expect(stderr).toMatch(/^#3 +\+\d+ms < HTTP 200$/m);
+  expect(stderr).toContain("x-plain: visible");
+  expect(stderr).not.toMatch(/open-sesame|in-the-query|in-the-body|from-the-environment/);
+});
+
+test.each([
+  [["--help"], [], 5000],
+  [["serve", "--help"], ["commander"], 40_000],
+])("%j loads %j and little of ours", async (args, expected, maxBytes) => {
+  const { stdout, stderr } = await millrace(args, { env: { NODE_OPTIONS: `--import=${pathOf("log-imports.js")}` } });
+  expect(stdout).toContain("Usage: millrace");
+  const imported = [...new Set(stderr.trim().split("\n"))];
+  expect(imported.flatMap((file) => /node_modules\/([^/]+)/.exec(file)?.[1] ?? [])).toEqual(expected);
+  const sizes = imported.filter((file) => file.includes("/dist/")).map((file) => statSync(new URL(file)).size);
+  expect(sizes.reduce((sum, size) => sum + size, 0)).toBeLessThan(maxBytes);
+});
