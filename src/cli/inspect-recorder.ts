@@ -64,9 +64,18 @@ export function createRecorder(history: History, callerOrigin: () => string): (e
       const exchange = known ?? begin(event.side, gist.title);
       // A server's question names no call, but the caller who answers it is known.
       if (from === "client") exchange.cause ??= currentCaller.getStore();
-      if (known ? gist.kind !== "notification" || gist.isFromAsker : gist.kind !== "request") exchange.endedAt = now();
+      if (gist.isFromAsker && known) exchange.error = "It was cancelled";
+      if (exchange.error || (known ? gist.kind !== "notification" : gist.kind !== "request"))
+        exchange.endedAt ??= now();
       save(exchange);
       record(gist, from, scope, exchange);
+    }
+  }
+
+  function onChildEnd(channel: number): void {
+    for (const [name, exchange] of awaited) {
+      if (!name.startsWith(`stdio ${channel} `) || exchange.endedAt) continue;
+      save(Object.assign(exchange, { endedAt: now(), error: "The server's process ended" }));
     }
   }
 
@@ -128,7 +137,7 @@ export function createRecorder(history: History, callerOrigin: () => string): (e
   return (event) => {
     if (event.kind === "request") onRequest(event);
     const state = open.get(event.channel);
-    if (!state) return event.kind === "line" ? onLine(event) : undefined;
+    if (!state) return event.kind === "line" ? onLine(event) : onChildEnd(event.channel);
     if (event.kind === "request") return event.body ? onRequestBody(state, event.body) : undefined;
     enter(state.exchange);
     if (event.kind === "line") onRequestBody(state, event.text);

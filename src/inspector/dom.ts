@@ -29,7 +29,7 @@ export function button(text: string, onclick: (event: Event) => unknown): HTMLBu
   return h("button", { type: "button", onclick }, text);
 }
 
-export function fold(summary: Child | Child[], open: boolean, ...children: Child[]): HTMLElement {
+export function fold(summary: Child | Child[], open: boolean, ...children: Child[]): HTMLDetailsElement {
   return h("details", { open }, h("summary", {}, summary), children);
 }
 

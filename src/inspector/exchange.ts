@@ -1,9 +1,12 @@
 // The details of an exchange and of a message.
-import type { Exchange, Message } from "../cli/inspect-types.js";
+import type { Exchange, Message, Party } from "../cli/inspect-types.js";
 import { button, type Child, code, duration, fold, h } from "./dom.js";
 
 /** More messages than this start folded. */
-const MAX_OPEN = 6;
+const MAX_OPEN = 20;
+
+/** What the user has folded or unfolded stays so when a live stream is drawn again. */
+const unfolded = new WeakMap<Message, boolean>();
 
 export function showStatus({ request, response, endedAt, hasFailed, error }: Exchange): HTMLElement {
   const isBad = hasFailed || (error && !response);
@@ -17,34 +20,39 @@ export function messageHeading({ from, kind, title }: Message): Child[] {
   return [arrow, h(`span.pill.${kind}`, {}, kind === "other" ? "text" : kind), h("span.title", {}, title)];
 }
 
-/** `chosen` is the one message to unfold. Without it, the exchange shows its HTTP too. */
+/** With a `chosen` message, that one is unfolded, and its like on the other side. Without, the HTTP shows too. */
 export function showExchange(exchange: Exchange, messages: readonly Message[], chosen?: Message): HTMLElement {
   const { at, title, request, response, curl, error } = exchange;
-  const shown = messages.map((message) => {
-    const { carrier, subject, event, text } = message;
+
+  function showMessage(message: Message): HTMLElement {
+    const { kind, carrier, subject, event, text } = message;
     const notes = [!chosen && event, carrier !== subject && "on the GET stream", `+${duration(message.at - at)}`];
+    const isAlike = kind !== "notification" && (chosen ? kind === chosen.kind : messages.length <= MAX_OPEN);
     const summary = [...messageHeading(message), h("small", {}, notes.filter(Boolean).join(" · "))];
-    const isOpen = message === chosen || messages.length <= MAX_OPEN;
-    const details = fold(summary, false);
-    details.ontoggle = () => void (details.children.length === 1 && text && details.append(code(text)));
-    details.toggleAttribute("open", isOpen && (message === chosen || message.kind !== "notification"));
+    const details = fold(summary, unfolded.get(message) ?? (isAlike || message === chosen));
+    const draw = () => void (details.open && details.children.length === 1 && text && details.append(code(text)));
+    details.ontoggle = draw;
+    if (!chosen) details.firstChild?.addEventListener("click", () => unfolded.set(message, !details.open));
     details.classList.toggle("chosen", message === chosen);
+    draw();
     return details;
-  });
-  const copy = async ({ target }: Event) => {
+  }
+  async function copy({ target }: Event): Promise<void> {
     await navigator.clipboard.writeText(curl ?? "");
     (target as Element).textContent = "Copied";
-  };
-  const heads = !chosen && [
-    request && showHead(`${request.method} ${request.url}`, request.headers),
-    response && showHead(`HTTP ${response.status}`, response.headers),
+  }
+
+  const half = (party: Party, head: Child) =>
+    h("div", {}, head, messages.filter(({ from }) => from === party).map(showMessage));
+  const halves = () => [
+    half("client", request && showHead(`${request.method} ${request.url}`, request.headers)),
+    half("server", response && showHead(`HTTP ${response.status}`, response.headers)),
   ];
   return h(
     "article.exchange",
     {},
-    h("header", {}, showStatus(exchange), h("h2", {}, title), heads && curl && button("Copy as curl", copy)),
-    heads && request && h("div.heads", {}, heads),
-    shown,
+    h("header", {}, showStatus(exchange), h("h2", {}, title), !chosen && curl && button("Copy as curl", copy)),
+    chosen ? messages.map(showMessage) : h("div.halves", {}, halves()),
     error && h("p.muted", {}, `Ended early: ${error}`),
   );
 }

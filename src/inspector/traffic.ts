@@ -29,6 +29,12 @@ export function createTraffic(isServing: boolean) {
   const messagesOf = ({ key }: Exchange) => carried.get(key) ?? [];
   const partyOf = ({ side, client }: Exchange) => (side === "caller" ? (client ?? "caller") : "upstream");
 
+  function textOf(exchange: Exchange): string {
+    const { client, title, request, response } = exchange;
+    const head = JSON.stringify([client, title, request, response]);
+    return [head, ...messagesOf(exchange).map(({ text }) => text)].join(" ");
+  }
+
   /** A caller's exchange beside those that it led to. They are drawn again only when one of them has changed. */
   function detailsOf(key: number, chosen?: Message): () => Node {
     let drawn: { sources: unknown[]; node: Node } | undefined;
@@ -66,11 +72,7 @@ export function createTraffic(isServing: boolean) {
       h("span.timeline", { ariaHidden: "true" }, bar),
     );
     // A filter keeps both sides of a translation together.
-    const text = () =>
-      JSON.stringify(familyOf(exchange)) +
-      familyOf(exchange)
-        .flatMap(messagesOf)
-        .map(({ text }) => text);
+    const text = () => familyOf(exchange).map(textOf).join(" ");
     return { key, element, text, details: detailsOf(key) };
   }
 
@@ -128,7 +130,11 @@ function inOrder<T extends { key: number }>(entries: Map<number, T>): T[] {
 
 function grouped<T>(entries: T[], keysOf: (entry: T) => Iterable<number>): Map<number, T[]> {
   const groups = new Map<number, T[]>();
-  for (const entry of entries)
-    for (const key of keysOf(entry)) groups.get(key)?.push(entry) ?? groups.set(key, [entry]);
+  for (const entry of entries) {
+    for (const key of keysOf(entry)) {
+      if (groups.has(key)) groups.get(key)?.push(entry);
+      else groups.set(key, [entry]);
+    }
+  }
   return groups;
 }

@@ -1,4 +1,7 @@
 // `serve --inspect` must show each upstream exchange under the caller that led to it, however calls overlap.
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { createClient } from "mcp-millrace/client";
 import { stdio } from "mcp-millrace/node";
 import { expect, onTestFinished, test } from "vitest";
@@ -7,14 +10,21 @@ import { EVERYTHING, signIn, startInspector } from "./support.js";
 
 const CALLERS = ["modern", "legacy", "sse", "modern", "legacy", "sse"];
 
-async function overHttp(protocol) {
+async function targetFor(protocol) {
+  if (protocol === "stdio") return ["--", ...EVERYTHING];
   const [command, ...args] = EVERYTHING;
+  if (protocol === "gateway") {
+    const folder = await mkdtemp(join(tmpdir(), "millrace-"));
+    onTestFinished(() => rm(folder, { recursive: true }));
+    await writeFile(join(folder, "mcp.json"), JSON.stringify({ mcpServers: { all: { command, args } } }));
+    return ["--config", join(folder, "mcp.json")];
+  }
   const { url } = await served(stdio({ command, args, logger: silentLogger }));
   return protocol === "sse" ? ["--transport", "sse", url.replace(/mcp$/, "sse")] : ["--protocol", protocol, url];
 }
 
-test.each(["stdio", "modern", "legacy", "sse"])("overlapping calls keep their own upstream side: %s", async (kind) => {
-  const target = kind === "stdio" ? ["--", ...EVERYTHING] : await overHttp(kind);
+test.each(["stdio", "modern", "legacy", "sse", "gateway"])("overlapping calls keep their sides: %s", async (kind) => {
+  const target = await targetFor(kind);
   const { link, url } = await startInspector(["serve", "-p", "0", "--inspect", ...target]);
   const history = await (await signIn(link)).follow();
 
@@ -25,7 +35,8 @@ test.each(["stdio", "modern", "legacy", "sse"])("overlapping calls keep their ow
       const client = createClient(protocol === "sse" ? url.replace(/mcp$/, "sse") : url, { protocol, clientInfo });
       onTestFinished(() => client.close());
       const args = { duration: 0.1, steps: index + 1 };
-      await client.callTool("trigger-long-running-operation", args, { onProgress() {} });
+      const { name } = (await client.listTools()).find((tool) => tool.name.endsWith("long-running-operation"));
+      await client.callTool(name, args, { onProgress() {} });
     }),
   );
 
