@@ -86,5 +86,20 @@ export function requestText(id: RequestId, method: string, params?: JsonObject):
 }
 
 export function notificationText({ method, params }: Notification): string {
-  return stringify({ jsonrpc: "2.0", method, params });
+  return (method === PROGRESS && params && progressText(params)) || stringify({ jsonrpc: "2.0", method, params });
+}
+
+const PROGRESS = "notifications/progress";
+
+/** Progress comes in floods, and a template is several times faster than `JSON.stringify`. Nothing for unusual fields. */
+function progressText(params: JsonObject): string | undefined {
+  const { progressToken, progress, total, message } = params;
+  if (!isRequestId(progressToken) || !Number.isFinite(progress) || !Number.isFinite(total ?? 0)) return undefined;
+  for (const key in params) {
+    if (key !== "progressToken" && key !== "progress" && key !== "total" && key !== "message") return undefined;
+  }
+  const rest =
+    (total === undefined ? "" : `,"total":${total}`) +
+    (message === undefined ? "" : `,"message":${stringify(message)}`);
+  return `{"jsonrpc":"2.0","method":"${PROGRESS}","params":{"progressToken":${idText(progressToken)},"progress":${progress}${rest}}}`;
 }

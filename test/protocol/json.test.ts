@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { McpError } from "../../src/protocol/errors.js";
 import { parseJson, stringify, withPlainNumbers } from "../../src/protocol/json.js";
 import { subscriptionText } from "../../src/protocol/listen.js";
-import { toMessage } from "../../src/protocol/messages.js";
+import { notificationText, toMessage } from "../../src/protocol/messages.js";
 
 const check = (property) => fc.assert(property, { seed: 8259, numRuns: 1000 });
 const anyJson = fc.jsonValue({ stringUnit: "binary" });
@@ -73,6 +73,17 @@ test("a listen stream's notification carries its own id, whatever an upstream pu
       const message = { method: "m", params: { ...fields, _meta: { [key]: "upstream", ...fields } } };
       const expected = { jsonrpc: "2.0", method: "m", params: { ...fields, _meta: { ...fields, [key]: id } } };
       expect(JSON.parse(subscriptionText(message, JSON.stringify(id)))).toEqual(expected);
+    }),
+  );
+});
+
+test("progress is written as JSON.stringify would write it, whatever its fields", () => {
+  const field = fc.oneof(fc.double(), fc.integer(), fc.string(), fc.constant(undefined), anyJson);
+  const fields = { progressToken: field, progress: field, total: field, message: field, _meta: anyJson };
+  check(
+    fc.property(fc.record(fields, { requiredKeys: ["progressToken", "progress"] }), (params) => {
+      const message = { jsonrpc: "2.0", method: "notifications/progress", params };
+      expect(JSON.parse(notificationText(message))).toEqual(JSON.parse(JSON.stringify(message)));
     }),
   );
 });
