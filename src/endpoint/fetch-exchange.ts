@@ -6,20 +6,34 @@ import { bodyTooLarge, type Exchange, parsedBodyText, type ReplyHeaders, type Wa
 const encoder = new TextEncoder();
 const STREAM_BUFFER = { highWaterMark: 16 * 1024, size: (chunk: Uint8Array) => chunk.byteLength };
 
+/** On Workers a timer dies with the request that set it, and a change is sent from the request that made it. */
+const afterTurn = globalThis.navigator?.userAgent === "Cloudflare-Workers" ? queueMicrotask : afterThisTurn;
+/** How long a Worker lives on after its caller has gone, so that a cancelled handler can clean up. */
+const CLEAN_UP_MS = 5000;
+
+/** What a runtime or a framework passes beside the request. */
+export interface FetchContext {
+  parsedBody?: unknown;
+  /** Bun's server. */
+  timeout?(request: Request, seconds: number): void;
+  /** A Worker's execution context. */
+  waitUntil?(work: Promise<unknown>): void;
+}
+
 /** An exchange over `Request` and `Response`, for any fetch runtime. */
 export class FetchExchange implements Exchange {
   readonly method: string;
   readonly url: string;
   readonly headers: RequestHeaders;
   readonly #request: Request;
-  readonly #parsedBody: unknown;
+  readonly #context: FetchContext | undefined;
   readonly #respond: (response: Response) => void;
   #extraHeaders: Record<string, string> | undefined;
   #body: ReadableStreamDefaultController<Uint8Array> | undefined;
   #watcher: Watcher | undefined;
   #closed = false;
 
-  constructor(request: Request, parsedBody: unknown, respond: (response: Response) => void) {
+  constructor(request: Request, context: FetchContext | undefined, respond: (response: Response) => void) {
     const hostStart = request.url.indexOf("//") + 2;
     const pathStart = request.url.indexOf("/", hostStart);
     // HTTP/2 has no Host header, and neither has a request made by hand.
@@ -29,7 +43,7 @@ export class FetchExchange implements Exchange {
     this.url = request.url.slice(pathStart);
     this.headers = headers;
     this.#request = request;
-    this.#parsedBody = parsedBody;
+    this.#context = context;
     this.#respond = respond;
   }
 
@@ -38,7 +52,7 @@ export class FetchExchange implements Exchange {
   }
 
   async readBody(maxBytes: number): Promise<Uint8Array | string> {
-    if (this.#parsedBody !== undefined) return parsedBodyText(this.#parsedBody);
+    if (this.#context?.parsedBody !== undefined) return parsedBodyText(this.#context.parsedBody);
     const declared = this.headers["content-length"];
     if (Number(declared) > maxBytes) throw bodyTooLarge(maxBytes);
     // The runtime holds a body to its declared length, and reads it whole much faster than through a stream.
@@ -91,15 +105,24 @@ export class FetchExchange implements Exchange {
   }
 
   afterTurn(task: () => void): void {
-    afterThisTurn(task);
+    afterTurn(task);
   }
 
   watch(watcher: Watcher): void {
     this.#watcher = watcher;
+    // Bun closes a connection that is quiet for 10 s, which is before our first keep-alive.
+    if (typeof this.#context?.timeout === "function") this.#context.timeout(this.#request, 0);
     const { signal } = this.#request;
     if (this.#closed) watcher.onClose();
     else if (signal.aborted) this.destroy();
-    else signal.addEventListener("abort", () => (this.#body ? this.end() : this.destroy()));
+    else signal.addEventListener("abort", () => this.#onCallerGone());
+  }
+
+  #onCallerGone(): void {
+    if (this.#closed) return;
+    this.#context?.waitUntil?.(new Promise((resolve) => setTimeout(resolve, CLEAN_UP_MS)));
+    if (this.#body) this.end();
+    else this.destroy();
   }
 
   #close(): void {

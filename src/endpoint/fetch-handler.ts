@@ -1,15 +1,17 @@
 import type { Endpoint } from "./endpoint.js";
-import { FetchExchange } from "./fetch-exchange.js";
+import { type FetchContext, FetchExchange } from "./fetch-exchange.js";
 
 export interface Handler {
-  /** Give `parsedBody` if a framework has already read the request. Runtimes pass other things here, which is fine. */
-  (request: Request, context?: { parsedBody?: unknown } | object): Promise<Response>;
+  /** Pass on what the runtime gives beside the request, or `parsedBody` if a framework has already read it. */
+  (request: Request, context?: { parsedBody?: unknown } | object, workerContext?: object): Promise<Response>;
   /** Refuses new work, ends the listen streams, lets running calls finish and closes the service. */
   close(): Promise<void>;
 }
 
 export function toFetchHandler(endpoint: Endpoint): Handler {
-  const handler = (request: Request, context?: { parsedBody?: unknown }) =>
-    new Promise<Response>((respond) => void endpoint.serve(new FetchExchange(request, context?.parsedBody, respond)));
+  const handler = (request: Request, context?: FetchContext, workerContext?: FetchContext) =>
+    new Promise<Response>(
+      (respond) => void endpoint.serve(new FetchExchange(request, workerContext ?? context, respond)),
+    );
   return Object.assign(handler, { close: () => endpoint.close() });
 }
