@@ -1,5 +1,4 @@
 // Bundles each entry with shared chunks: Node imports a few files far faster than a hundred.
-import { existsSync } from "node:fs";
 import { chmod, copyFile, readFile, rm } from "node:fs/promises";
 import { build } from "esbuild";
 
@@ -10,9 +9,7 @@ const outputs = [...Object.values(manifest.exports), ...Object.values(manifest.i
 
 await rm("dist", { recursive: true, force: true });
 await build({
-  entryPoints: [...new Set(outputs)]
-    .map((path) => path.replace("dist/", "src/").replace(/\.js$/, ".ts"))
-    .filter(existsSync),
+  entryPoints: [...new Set(outputs)].map((path) => path.replace("dist/", "src/").replace(/\.js$/, ".ts")),
   outbase: "src",
   outdir: "dist",
   chunkNames: "chunks/[name]-[hash]",
@@ -34,5 +31,5 @@ await build({
   format: "esm",
   logLevel: "warning",
 });
-if (existsSync(manifest.bin.millrace)) await chmod(manifest.bin.millrace, 0o755);
+await chmod(manifest.bin.millrace, 0o755);
 await copyFile("src/gateway/config.schema.json", manifest.exports["./config.schema.json"]);

@@ -1,0 +1,75 @@
+import { cp, readdir, readFile, stat, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { gzipSync } from "node:zlib";
+import { beforeAll, describe, expect, inject, onTestFinished, test } from "vitest";
+import { startExample } from "../test/runtimes/start.js";
+import { commit, inRepository, install, run, tool } from "./project.js";
+import { bundleWorker } from "./workerd.js";
+
+const [scratch, tarball] = [inject("scratch"), inject("tarball")];
+const SOURCES = { tarball: () => tarball, git: () => commit(join(scratch, "repository.git")) };
+const EVERYTHING = inRepository("node_modules/@modelcontextprotocol/server-everything/dist/index.js");
+const SLOW = { timeout: 120_000 };
+
+describe.each(Object.keys(SOURCES))("installed from %s", SLOW, (source) => {
+  const cwd = join(scratch, source);
+  const millrace = join(cwd, "node_modules/.bin/millrace");
+  beforeAll(async () => void (await install(await SOURCES[source](), cwd)), 300_000);
+
+  test("it takes at most 22 MB", async () => {
+    const entries = await readdir(cwd, { recursive: true, withFileTypes: true });
+    const files = entries.filter((entry) => entry.isFile()).map(({ parentPath, name }) => stat(join(parentPath, name)));
+    const bytes = (await Promise.all(files)).reduce((sum, { size }) => sum + size, 0);
+    console.log(`Installed: ${(bytes / 1e6).toFixed(1)} MB`);
+    expect(bytes).toBeLessThanOrEqual(22e6);
+  });
+
+  test("the command bridges server-everything", async () => {
+    const bridge = await startExample([millrace, "serve", "--port", "0", "--", process.execPath, EVERYTHING], { cwd });
+    onTestFinished(() => bridge.stop("SIGTERM"));
+    expect(await run([millrace, "call", bridge.url, "get-sum", "a=20", "b=22"], cwd)).toContain("is 42");
+  });
+
+  test("the README's snippets compile and run, and every entry's types hold", async () => {
+    for (const name of ["zod", "@types/node", "undici-types"]) {
+      await cp(inRepository(`node_modules/${name}`), join(cwd, "node_modules", name), { recursive: true });
+    }
+    const snippets = [...(await readFile(inRepository("README.md"), "utf8")).matchAll(/^```ts\n([\s\S]*?)^```/gm)];
+    const entries = ["server", "client", "node", "gateway", "auth", "redis"];
+    const programs = [
+      ...snippets.map(([, code]) => code),
+      entries.map((name) => `import "mcp-millrace/${name}";`).join("\n"),
+    ];
+    for (const [index, code] of programs.entries()) await writeFile(join(cwd, `${index}.ts`), code);
+    const compilerOptions = { strict: true, target: "ES2023", module: "NodeNext", types: ["node"] };
+    await writeFile(join(cwd, "tsconfig.json"), JSON.stringify({ compilerOptions }));
+    await run([inRepository("node_modules/.bin/tsc")], cwd);
+    const outputs = await Promise.all(programs.map((_, index) => run([process.execPath, `${index}.js`], cwd)));
+    expect(outputs[0]).toContain("Deployed api to eu");
+  });
+});
+
+test("publint finds nothing", SLOW, async () => {
+  expect(await run([tool("publint"), "run", tarball, "--strict"], scratch)).toContain("All good");
+});
+
+test("the types resolve for ESM", SLOW, async () => {
+  const report = await run([tool("attw"), tarball, "--profile", "esm-only", "--no-definitely-typed"], scratch);
+  expect(report).toContain("mcp-millrace/server");
+});
+
+test("a Worker's bundle of /server is at most 50 kB gzipped, with no Node, client or gateway code", async () => {
+  const entry = join(inject("project"), "node_modules/mcp-millrace/dist/server.js");
+  const bytes = gzipSync((await bundleWorker(entry, { minify: true })).code).length;
+  console.log(`/server: ${(bytes / 1000).toFixed(1)} kB`);
+  expect(bytes).toBeLessThanOrEqual(50_000);
+  const sources = Object.keys((await bundleWorker(inRepository("src/server.ts"))).metafile.inputs);
+  expect(
+    sources.filter((path) => /^src\/(node|client|remote|gateway|cli|redis|legacy\/outbound)\b/.test(path)),
+  ).toEqual([]);
+});
+
+test("/client bundles for a browser, with no node: import", async () => {
+  const entry = join(inject("project"), "node_modules/mcp-millrace/dist/client.js");
+  expect((await bundleWorker(entry, { conditions: ["browser"] })).code).not.toMatch(/["']node:/);
+});
