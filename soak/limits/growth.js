@@ -1,0 +1,85 @@
+// At ten times the usual size, how much more do time and memory grow?
+import { megabytes } from "../support/checks.js";
+import { initialize, toolCall } from "../support/http.js";
+import { stopAll } from "../support/program.js";
+import { SHAPES } from "../support/shapes.js";
+import { closeStreams, listenTo, note, openStream, openStreams } from "../support/streams.js";
+import { batchOf, notes } from "./counts.js";
+import { callWith } from "./sizes.js";
+import { assertServed, createStage } from "./stage.js";
+
+const USUAL_BYTES = 100_000;
+const ROUNDS = 5;
+/** Tenfold, with room for the collector and the processor's caches. Quadratic work would show as a hundredfold. */
+const MAX_GROWTH = 20;
+
+const serving = (host, request) => async () => assertServed(await host.send(request));
+
+/** Each gives, for a size, the work to measure. What that returns is held while the heap is read, and then closed. */
+const JOBS = {
+  "batch of 100": { usual: 100, work: (host, size) => serving(host, batchOf(size)) },
+  "1,000 subscriptions": {
+    usual: 1000,
+    holds: true,
+    work: (host, size) => async () => [await openStream(host.url, listenTo(notes(size)))],
+  },
+  "200 listeners": {
+    usual: 200,
+    holds: true,
+    work: (host, size) => () => openStreams(size, (index) => openStream(host.url, listenTo([note(index)]))),
+  },
+  "200 sessions": {
+    usual: 200,
+    holds: true,
+    work: (host, size) => async () => {
+      for (let opened = 0; opened < size; opened++) assertServed(await host.send(initialize()));
+    },
+  },
+  "500 progress reports": {
+    usual: 500,
+    work: (host, steps) =>
+      serving(host, toolCall("work", { value: "a", steps, pauseMs: 0 }, { _meta: { progressToken: 1 } })),
+  },
+};
+for (const [shape, make] of Object.entries(SHAPES)) {
+  JOBS[`request of ${shape}`] = { usual: USUAL_BYTES, work: (host, bytes) => serving(host, callWith(make(bytes))) };
+  JOBS[`reply of ${shape}`] = {
+    usual: USUAL_BYTES,
+    start: (stage) => stage.shapedBridge("event"),
+    work: (host, bytes) => serving(host, toolCall("echo", { shape, bytes })),
+  };
+}
+
+/** The server's own processor time, and the heap that the work keeps or else takes: the least of several rounds. */
+async function measure(host, work, holds) {
+  const least = { cpuMs: Number.POSITIVE_INFINITY, bytes: Number.POSITIVE_INFINITY };
+  for (let round = 0; round < ROUNDS; round++) {
+    const heapBefore = await host.ask("heap");
+    await host.ask("startMeter");
+    const streams = await work();
+    const { cpuMs, allocatedBytes } = await host.ask("readMeter");
+    least.cpuMs = Math.min(least.cpuMs, cpuMs);
+    if (!holds) least.bytes = Math.min(least.bytes, allocatedBytes);
+    // Later rounds would subtract what the last one has yet to free.
+    else if (round === 0) least.bytes = (await host.ask("heap")) - heapBefore;
+    closeStreams(streams ?? []);
+  }
+  return least;
+}
+
+export async function run(checks, { only }) {
+  for (const [name, { usual, holds, work, start = (stage) => stage.host() }] of Object.entries(JOBS)) {
+    if (!name.includes(only)) continue;
+    await checks.guard(name, 60_000, async () => {
+      const host = await start(createStage());
+      closeStreams((await work(host, usual * 10)()) ?? []);
+      await measure(host, work(host, 2), false);
+      const small = await measure(host, work(host, usual), holds);
+      const large = await measure(host, work(host, usual * 10), holds);
+      const [time, memory] = [large.cpuMs / small.cpuMs, large.bytes / small.bytes];
+      const detail = `time ${time.toFixed(1)}× (${large.cpuMs.toFixed(0)} ms), memory ${memory.toFixed(1)}× (${megabytes(large.bytes)})`;
+      checks.that(name, time <= MAX_GROWTH && memory > 0 && memory <= MAX_GROWTH, detail);
+    });
+    await stopAll();
+  }
+}

@@ -1,0 +1,22 @@
+// Each limit, just below it and far above it. Every case has programs of its own, which must still serve afterwards.
+import { stopAll } from "../support/program.js";
+import { COUNT_CASES } from "./counts.js";
+import { sizeCases } from "./sizes.js";
+import { createStage } from "./stage.js";
+import { TIME_CASES } from "./times.js";
+
+const CASE_MS = 180_000;
+
+export async function run(checks, { short, only }) {
+  const cases = { ...sizeCases(short), ...COUNT_CASES, ...(short ? {} : TIME_CASES) };
+  for (const [name, attempt] of Object.entries(cases)) {
+    if (!name.includes(only)) continue;
+    const stage = createStage();
+    await checks.guard(name, CASE_MS, async () => {
+      // A crash explains whatever else went wrong, so it is looked for in any case.
+      const detail = await attempt(stage).finally(stage.checkSurvivors);
+      checks.that(name, true, detail);
+    });
+    await stopAll();
+  }
+}

@@ -1,0 +1,21 @@
+// The product: a gateway over `servers`, a bridge to `upstream`, or else the soak's own tools.
+import { remote } from "mcp-millrace/client";
+import { serve, serveStdio, stdio } from "mcp-millrace/node";
+import { ready, settings } from "./probe.js";
+import { announce, createTools } from "./tools.js";
+
+const { servers, upstream, options, port = 0, transports = ["http"] } = settings;
+
+async function createService() {
+  if (servers) return (await import("mcp-millrace/gateway")).createGateway({ mcpServers: servers }, options);
+  if (!upstream) return createTools(settings);
+  return upstream.url ? remote(upstream.url, { ...options, ...upstream }) : stdio({ ...options, ...upstream });
+}
+
+const service = await createService();
+if (transports.includes("stdio")) serveStdio(service, options);
+if (transports.includes("http")) {
+  const running = await serve(service, { ...options, port });
+  process.on("SIGTERM", () => running.close().then(() => process.exit()));
+  ready(running.url, { announce: (uris) => announce(service, uris) });
+}

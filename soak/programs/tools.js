@@ -1,0 +1,51 @@
+import { openSync, writeSync } from "node:fs";
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
+import { createServer } from "mcp-millrace/server";
+
+const FORM = { type: "object", properties: { answer: { type: "string" } }, required: ["answer"] };
+const ANY = { type: "object" };
+
+/** Appends the number of each call that runs to a file, at once, so that the count outlives a SIGKILL. */
+function openLedger(path) {
+  const file = openSync(path, "a");
+  return (serial) => writeSync(file, Uint32Array.of(serial));
+}
+
+export function createTools({ ledger, options }) {
+  const server = createServer({ name: "soak", version: "1.0.0", ...options });
+  const record = ledger ? openLedger(ledger) : () => {};
+  const tool = (name, handler, annotations) => server.tool(name, { input: ANY, annotations }, handler);
+
+  function echo({ serial, value, padding = 0 }) {
+    record(serial);
+    return value + " ".repeat(padding);
+  }
+
+  tool("echo", echo);
+  tool("lookup", echo, { readOnlyHint: true });
+  tool("work", async ({ serial, value, steps = 3, pauseMs = 1, padding = 0 }, ctx) => {
+    record(serial);
+    for (let step = 1; step <= steps && !ctx.signal.aborted; step++) {
+      await ctx.progress(step, { message: value + " ".repeat(padding) });
+      if (pauseMs > 0) await sleep(pauseMs);
+    }
+    return value;
+  });
+  tool("ask", async ({ serial, value, rounds = 1 }, ctx) => {
+    let answer;
+    for (let round = 0; round < rounds; round++) ({ answer } = await ctx.ask(`round${round}`, value, FORM));
+    record(serial);
+    return answer;
+  });
+  tool("pid", () => String(process.pid));
+  server.resourceTemplate("soak://notes/{name}", { name: "notes" }, () => "A note");
+  return server;
+}
+
+/** Says that each of these resources has changed, one in a turn of the event loop. */
+export async function announce(server, uris) {
+  for (const uri of uris) {
+    await server.resourceUpdated(uri);
+    await nextTurn();
+  }
+}
