@@ -85,10 +85,10 @@ async function soak(checks, server, { short, seed, count, socketPath }) {
 
   closeStreams([...readers, ...deaf]);
   await pool.close();
-  let left;
-  const isFreed = async () => (left = (await server.ask("heap")) - heapAtStart) < SLACK_BYTES;
+  const kept = async () => (await server.ask("heap")) - heapAtStart;
+  const isFreed = async () => (await kept()) < SLACK_BYTES;
   const freed = await until("the memory", isFreed, 20_000).catch(() => false);
-  checks.that("memory returns when they leave", freed, `${megabytes(left)} above the start`);
+  checks.that("memory returns when they leave", freed, `${megabytes(await kept())} above the start`);
 }
 
 async function openReader(url, uri) {

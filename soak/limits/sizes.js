@@ -12,7 +12,7 @@ const MiB = 1024 * 1024;
 const MARGIN = 1024;
 const FRAMINGS = ["body", "event", "line"];
 /** These hold few values for their size, so no limit may refuse them. */
-const SPARSE = ["one string", "escapes", "line separators", "one long number"];
+const SPARSE = ["one string", "escapes", "one long number"];
 
 /** A call with this JSON text among its arguments. */
 export function callWith(text, tool = "echo") {

@@ -79,7 +79,11 @@ async function drainMs(stage) {
   const start = (pauseMs, index) =>
     new Promise((started) => {
       const request = toolCall("work", { value: "a", steps: 1, pauseMs }, { _meta: { progressToken: 1 } });
-      ends.push(exchange(host.pool, request, { onText: (text) => started((lastTexts[index] = text)) }));
+      function onText(text) {
+        lastTexts[index] = text;
+        started();
+      }
+      ends.push(exchange(host.pool, request, { onText }));
     });
   await Promise.all([BELOW_MS, 600_000].map(start));
   await Promise.all([host.stop("SIGTERM"), ...ends]);

@@ -30,9 +30,9 @@ const common = {
   },
 
   census: () => ({
-    sockets: countLive(Socket, /_handle: \[/),
+    sockets: countLive(Socket, /kHandle\)\]?: \[/),
     timers: countLive(Timeout, /_destroyed: false/),
-    children: countLive(ChildProcess, /signalCode: null,\s+exitCode: null/),
+    children: countLive(ChildProcess, /signalCode: null,\s+exitCode: null,.*spawnfile: '[^']*node/s),
   }),
 
   usage() {
