@@ -48,6 +48,7 @@ export const addServeFlags = flagGroup("Options", () => [
 const CONNECT_LIMITS = {
   maxMessageBytes: "one message from the server (64 MiB)",
   maxDepth: "the nesting of JSON (128)",
+  maxValues: "values and keys in one message (3000000)",
   maxQueuedBytes: "what is queued for a slow reader (1 MiB)",
   maxInputRounds: "rounds of questions in one call (16)",
   maxParkedCalls: "calls that wait for an answer (1000)",

@@ -81,7 +81,7 @@ export class Endpoint {
       if (exchange.method === "DELETE") return await this.#legacy?.delete(visit);
 
       checkBodyType(exchange.headers);
-      body = parseBody(await exchange.readBody(site.limits.maxBodyBytes), site.limits.maxDepth);
+      body = parseBody(await exchange.readBody(site.limits.maxBodyBytes), site.limits);
       if (!this.#legacy || (kind === "mcp" && isModern(exchange.headers, body))) serveModern(visit, body);
       else await this.#legacy.post(visit, body);
     } catch (thrown) {

@@ -1,6 +1,7 @@
 // What a request may send, and which reply forms it takes.
 import { ErrorCode, McpError, quote } from "../protocol/errors.js";
 import { parseJson } from "../protocol/json.js";
+import type { JsonLimits } from "../protocol/limits.js";
 import type { RequestHeaders } from "./authenticator.js";
 
 /** The reply forms that a caller accepts. */
@@ -45,12 +46,12 @@ function unsupported(message: string): McpError {
   return new McpError(ErrorCode.InvalidRequest, message, { status: 415 });
 }
 
-export function parseBody(body: Uint8Array | string, maxDepth: number): unknown {
+export function parseBody(body: Uint8Array | string, { maxDepth, maxValues }: JsonLimits): unknown {
   let text: string;
   try {
     text = typeof body === "string" ? body : utf8.decode(body);
   } catch {
     throw new McpError(ErrorCode.ParseError, "The body is not UTF-8", { status: 400 });
   }
-  return parseJson(text, maxDepth);
+  return parseJson(text, maxDepth, maxValues);
 }

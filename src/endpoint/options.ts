@@ -29,6 +29,8 @@ export interface EndpointOptions {
   maxBodyBytes?: number;
   /** How deeply a message may nest. Default 128. */
   maxDepth?: number;
+  /** The values and keys in one message, which bound the memory that it takes. Default 3,000,000. */
+  maxValues?: number;
   /** What one stream may queue for a slow reader. Default 1 MiB. */
   maxQueuedBytes?: number;
   /** Open listen streams. Default 50,000. */

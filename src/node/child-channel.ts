@@ -107,7 +107,7 @@ export class ChildChannel implements Channel {
   #receive(text: string): void {
     this.#settings.onTraffic?.({ ...this.#traffic, kind: "line", direction: "received", text });
     try {
-      void receiveText(this.#inbox, text, this.#settings.limits.maxDepth);
+      void receiveText(this.#inbox, text, this.#settings.limits);
     } catch (error) {
       this.#reject(text, text, error);
     }

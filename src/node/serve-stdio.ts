@@ -27,6 +27,7 @@ type SharedOptions =
   | "logger"
   | "onTraffic"
   | "maxDepth"
+  | "maxValues"
   | "maxQueuedBytes"
   | "maxInputRounds"
   | "stateTtlMs"
@@ -91,7 +92,7 @@ export function serveStdio(service: Service, options: ServeStdioOptions = {}): R
     onTraffic?.({ ...traffic, direction: "received", text: line.toString() });
     let body: unknown;
     try {
-      body = parseBody(line, limits.maxDepth);
+      body = parseBody(line, limits);
       dispatch(body);
     } catch (error) {
       void pipe.send(errorText(idOf(body), publicError(error, logger)));

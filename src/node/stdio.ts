@@ -24,6 +24,8 @@ export interface StdioOptions extends ConnectionOptions, UpstreamOptions {
   maxMessageBytes?: number;
   /** The deepest nesting of JSON that is accepted. Default: 128. */
   maxDepth?: number;
+  /** The values and keys in one message, which bound the memory that it takes. Default: 3,000,000. */
+  maxValues?: number;
   /** What is written ahead to a child that is not reading. Later calls wait. Default: 1 MiB. */
   maxQueuedBytes?: number;
 }

@@ -7,12 +7,18 @@ const QUOTE = 0x22;
 const BACKSLASH = 0x5c;
 /** A double holds any 15 digits exactly. */
 const SAFE_DIGITS = 15;
-const NUMBER = /-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?/y;
+const NUMBER = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/y;
 /** Legal in JSON, but some readers split lines on them. */
-const LINE_BREAKS = /[\u0085\u2028\u2029]/g;
+const LINE_BREAKS = [
+  ["\u0085", "\\u0085"],
+  ["\u2028", "\\u2028"],
+  ["\u2029", "\\u2029"],
+] as const;
+/** An exact number takes the memory of this many more values. */
+const EXACT_NUMBER_EXTRA = 2;
 
 let marker: string | undefined;
-/** Tags a number while it travels as a string through `JSON`. Random, so that no peer can forge it. */
+/** Tags a number while it travels through `JSON`. Random, so that no peer can forge it. */
 function numberMarker(): string {
   marker ??= crypto.randomUUID();
   return marker;
@@ -48,40 +54,79 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof ExactNumber);
 }
 
-/** Parses a message, keeping long numbers exact. Throws -32700 for bad syntax and -32600 past `maxDepth`. */
-export function parseJson(text: string, maxDepth: number): unknown {
-  const longNumbers = scan(text, maxDepth);
+/**
+ * Parses a message, keeping long numbers exact. Throws -32700 for bad syntax, -32600 past `maxDepth` and -31005 past
+ * `maxValues`. Bytes alone do not bound memory: 64 MiB of `{},` take 1.4 GB once parsed.
+ */
+export function parseJson(text: string, maxDepth: number, maxValues = Number.POSITIVE_INFINITY): unknown {
+  const inexact = scan(text, maxDepth, maxValues);
   try {
-    const value: unknown = JSON.parse(text);
-    return longNumbers ? parseExactly(text, longNumbers) : value;
+    return inexact ? parseExactly(text, inexact) : JSON.parse(text);
   } catch {
     // The parser's own message quotes the text, which may hold secrets.
     throw new McpError(ErrorCode.ParseError, "The message is not valid JSON", { status: 400 });
   }
 }
 
-/** Bounds nesting before the parser allocates for it, and finds where the long numbers start. */
-function scan(text: string, maxDepth: number): number[] | undefined {
-  let longNumbers: number[] | undefined;
+/** Bounds nesting and size before the parser allocates for them, and finds the numbers that a double would change. */
+function scan(text: string, maxDepth: number, maxValues: number): number[] | undefined {
+  let inexact: number[] | undefined;
+  // Each value or key but the first follows a comma, a colon or an opening bracket.
+  let values = text.length > maxValues ? countLineBreaks(text, maxValues) : 0;
   let depth = 0;
   let run = 0;
-  for (let at = 0; at < text.length; at++) {
+  for (let at = 0; at < text.length && values <= maxValues; at++) {
     const char = text.charCodeAt(at);
     if ((char >= 0x30 && char <= 0x39) || char === 0x2e) {
       if (++run !== SAFE_DIGITS + 1) continue;
-      longNumbers ??= [];
-      longNumbers.push(at - SAFE_DIGITS);
+      const start = text[at - run] === "-" ? at - run : at - SAFE_DIGITS;
+      if (!isInexact(text, start)) continue;
+      inexact ??= [];
+      inexact.push(start);
+      values += EXACT_NUMBER_EXTRA;
       continue;
     }
     run = 0;
     if (char === QUOTE) at = endOfString(text, at);
+    else if (char === 0x2c || char === 0x3a) values++;
     else if (char === 0x5d || char === 0x7d) depth--;
-    else if ((char === 0x5b || char === 0x7b) && ++depth > maxDepth) {
-      const message = `The message nests deeper than ${maxDepth} levels (option maxDepth)`;
-      throw new McpError(ErrorCode.InvalidRequest, message, { status: 400 });
+    else if (char === 0x5b || char === 0x7b) {
+      values++;
+      if (++depth > maxDepth) throw tooDeep(maxDepth);
     }
   }
-  return longNumbers;
+  if (values > maxValues) throw tooManyValues(maxValues);
+  return inexact;
+}
+
+function tooDeep(maxDepth: number): McpError {
+  const message = `The message nests deeper than ${maxDepth} levels (option maxDepth)`;
+  return new McpError(ErrorCode.InvalidRequest, message, { status: 400 });
+}
+
+function tooManyValues(maxValues: number): McpError {
+  const message = `The message holds more than ${maxValues} values and keys (option maxValues)`;
+  return new McpError(ErrorCode.LimitExceeded, message, { status: 413 });
+}
+
+/** Each counts as a value, since it is six characters when it is written again. */
+function countLineBreaks(text: string, most: number): number {
+  let count = 0;
+  for (const [char] of LINE_BREAKS) {
+    for (let at = text.indexOf(char); at !== -1 && count <= most; at = text.indexOf(char, at + 1)) count++;
+  }
+  return count;
+}
+
+function numberAt(text: string, start: number): string {
+  NUMBER.lastIndex = start;
+  return NUMBER.exec(text)?.[0] ?? "";
+}
+
+function isInexact(text: string, start: number): boolean {
+  if (!/[\s,:[]/.test(text[start - 1] ?? " ")) return false; // an exponent's digits
+  const digits = numberAt(text, start);
+  return digits !== "" && String(Number(digits)) !== digits;
 }
 
 /** Jumps by `indexOf`, so that a megabyte of Base64 costs next to nothing. */
@@ -94,23 +139,27 @@ function endOfString(text: string, start: number): number {
   return text.length;
 }
 
+/** Each number goes through the parser as an object that names it: unlike a string, that cannot pass for a key. */
 function parseExactly(text: string, starts: number[]): unknown {
   const tag = numberMarker();
-  let tagged = "";
+  const numbers = starts.map((start) => numberAt(text, start));
+  const pieces: string[] = [];
   let copied = 0;
-  for (const digitsStart of starts) {
-    const start = text[digitsStart - 1] === "-" ? digitsStart - 1 : digitsStart;
-    if (!/[\s,:[]/.test(text[start - 1] ?? " ")) continue; // an exponent's digits
-    NUMBER.lastIndex = start;
-    const digits = NUMBER.exec(text)?.[0];
-    if (digits === undefined || String(Number(digits)) === digits) continue;
-    tagged += `${text.slice(copied, start)}"${tag}${digits}"`;
-    copied = start + digits.length;
+  for (const [index, start] of starts.entries()) {
+    pieces.push(text.slice(copied, start), `{"${tag}":${index}}`);
+    copied = start + (numbers[index] as string).length;
   }
-  if (copied === 0) return JSON.parse(text);
-  return JSON.parse(tagged + text.slice(copied), (_key, value: unknown) =>
-    typeof value === "string" && value.startsWith(tag) ? new ExactNumber(value.slice(tag.length)) : value,
-  );
+  pieces.push(text.slice(copied));
+
+  // In place: a reviver would cost a call out of the parser for every plain value too.
+  function restore(value: unknown): unknown {
+    if (typeof value !== "object" || value === null) return value;
+    const holder = value as JsonObject;
+    if (tag in holder) return new ExactNumber(numbers[holder[tag] as number] as string);
+    for (const key of Array.isArray(value) ? value.keys() : Object.keys(holder)) holder[key] = restore(holder[key]);
+    return value;
+  }
+  return restore(JSON.parse(pieces.join("")));
 }
 
 /** JSON on one line for every reader, with exact numbers restored. */
@@ -124,8 +173,8 @@ export function stringify(value: unknown): string {
     writing = false;
   }
   if (wroteExactNumber) text = text.replace(new RegExp(`"${numberMarker()}([^"]+)"`, "g"), "$1");
-  if (!text.includes("\u2028") && !text.includes("\u2029") && !text.includes("\u0085")) return text;
-  return text.replace(LINE_BREAKS, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  for (const [char, escaped] of LINE_BREAKS) if (text.includes(char)) text = text.replaceAll(char, escaped);
+  return text;
 }
 
 /** The value as handlers and typed client methods see it. It is copied only if it holds an exact number. */

@@ -5,6 +5,7 @@ const MINUTE = 60_000;
 export const DEFAULT_LIMITS = {
   maxBodyBytes: 16 * MiB,
   maxDepth: 128,
+  maxValues: 3_000_000,
   maxMessageBytes: 64 * MiB,
   maxQueuedBytes: MiB,
   maxListeners: 50_000,
@@ -36,6 +37,9 @@ export const DEFAULT_LIMITS = {
 };
 
 export type Limits = typeof DEFAULT_LIMITS;
+
+/** What bounds the JSON of one message, besides its bytes. */
+export type JsonLimits = Pick<Limits, "maxDepth" | "maxValues">;
 
 /** The longest delay that a timer takes. A longer one would fire at once. */
 const MAX_DELAY_MS = 2 ** 31 - 1;

@@ -7,7 +7,7 @@ import type { Result } from "../protocol/types.js";
 import { badReply, httpError, mediaType, parseMessage, readEvents, readText } from "./replies.js";
 import type { HttpResponse } from "./sender.js";
 
-type ReplyLimits = Pick<Limits, "maxMessageBytes" | "maxDepth">;
+type ReplyLimits = Pick<Limits, "maxMessageBytes" | "maxDepth" | "maxValues">;
 
 /** How long a stream may stay open after its answer. If it ends by itself, its connection can be used again. */
 const LINGER_MS = 250;
@@ -27,7 +27,7 @@ export async function readAnswer(
   if (type !== "application/json" && !text.startsWith("{")) {
     throw badReply(`answered HTTP ${status} with ${quote(type)} instead of MCP: check the URL`, status);
   }
-  return resultOf(parseMessage(text, limits.maxDepth), id);
+  return resultOf(parseMessage(text, limits), id);
 }
 
 function readStream(response: HttpResponse, id: number, notify: Call["notify"], limits: ReplyLimits): Promise<Result> {
@@ -36,7 +36,7 @@ function readStream(response: HttpResponse, id: number, notify: Call["notify"], 
     const reading = readEvents(response, limits.maxMessageBytes, {
       onEvent({ event = "message", data }) {
         if (linger !== undefined || event !== "message" || data.trim() === "") return;
-        const message = parseMessage(data, limits.maxDepth);
+        const message = parseMessage(data, limits);
         if (message.kind === "notification") return notify({ method: message.method, params: message.params });
         // Some servers keep a stream alive with pings, and expect no answer to them.
         if (message.kind === "request" && message.method === "ping") return;

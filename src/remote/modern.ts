@@ -20,6 +20,8 @@ export interface ModernRemoteOptions {
   maxMessageBytes?: number;
   /** The deepest nesting of JSON that is accepted. Default 128. */
   maxDepth?: number;
+  /** The values and keys in one message, which bound the memory that it takes. Default 3,000,000. */
+  maxValues?: number;
   /** Gets warnings. By default they go to stderr as JSON lines. */
   logger?: Logger;
 }

@@ -2,7 +2,7 @@
 import { createParser, type EventSourceMessage } from "eventsource-parser";
 import { ErrorCode, McpError, messageOf, quote } from "../protocol/errors.js";
 import { isObject, type JsonObject, parseJson } from "../protocol/json.js";
-import { DEFAULT_LIMITS } from "../protocol/limits.js";
+import { DEFAULT_LIMITS, type JsonLimits } from "../protocol/limits.js";
 import { type Message, peerError, toMessage } from "../protocol/messages.js";
 import type { HttpResponse } from "./sender.js";
 
@@ -49,9 +49,9 @@ export async function readText(response: HttpResponse, maxBytes: number): Promis
 }
 
 /** A body or an event's data as a message. Throws `BadReply`: the fault is the server's, not our caller's. */
-export function parseMessage(text: string, maxDepth: number): Message {
+export function parseMessage(text: string, { maxDepth, maxValues }: JsonLimits): Message {
   try {
-    return toMessage(parseJson(text, maxDepth));
+    return toMessage(parseJson(text, maxDepth, maxValues));
   } catch (error) {
     throw badReply(`sent a reply that cannot be read. ${messageOf(error)}`);
   }

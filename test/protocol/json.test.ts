@@ -50,6 +50,35 @@ test("nesting is limited, and brackets in strings do not count", () => {
   expect(parseJson(JSON.stringify(["\\", `"${nested(500)}`]), 1)).toHaveLength(2);
 });
 
+test("values and keys are limited, and so is what costs as much as they do", () => {
+  const list = (item, length) => `[${Array(length).fill(item)}]`;
+  const fits = { 1: 60, "[]": 30, '{"a":1}': 20, "9007199254740993": 20, "0.30000000000000004": 60, '"\u2028"': 30 };
+  for (const [item, length] of Object.entries(fits)) {
+    expect(parseJson(list(item, length), 128, 60)).toHaveLength(length);
+    expect(() => parseJson(list(item, length + 1), 128, 60)).toThrow("option maxValues");
+  }
+  expect(parseJson(JSON.stringify([",:[{".repeat(100)]), 128, 1)).toHaveLength(1);
+});
+
+test("any run of tokens is accepted exactly when JSON.parse accepts it", () => {
+  const long = ["9007199254740993", "0.10000000000000000001", "00000000000000001"];
+  const token = fc.constantFrom(...'[]{},:"\\-.e0 ', '"a"', '"__proto__":', "true", ...long);
+  const outcome = (parse) => {
+    try {
+      return JSON.stringify(parse());
+    } catch {
+      return "refused";
+    }
+  };
+  const text = fc.tuple(fc.constantFrom("#", "[#]", '{"a":#}', "{#:1}", "{#}"), fc.array(token, { maxLength: 5 }));
+  check(
+    fc.property(text, ([frame, tokens]) => {
+      const json = frame.replace("#", tokens.join(""));
+      expect(outcome(() => parseJson(json, 128))).toBe(outcome(() => JSON.parse(json)));
+    }),
+  );
+});
+
 test("any envelope is a message or an McpError", () => {
   const field = fc.oneof(anyJson, fc.constantFrom("2.0", "tools/list", 1, {}));
   const fields = { jsonrpc: fc.constant("2.0"), id: field, method: field, params: field, result: field, error: field };

@@ -1,6 +1,7 @@
 // From a server's text to its messages, on every channel.
 import { messageOf } from "../../protocol/errors.js";
 import { parseJson } from "../../protocol/json.js";
+import type { JsonLimits } from "../../protocol/limits.js";
 import { type Message, toMessage } from "../../protocol/messages.js";
 import { badReply } from "../../remote/replies.js";
 import type { Inbox } from "./channel.js";
@@ -21,10 +22,10 @@ export function failUnreadable(inbox: Inbox, head: string, tail: string, error: 
 }
 
 /** Hands over one message, or each of a 2025-03-26 batch. Throws `BadReply` for anything else. */
-export function receiveText(inbox: Inbox, text: string, maxDepth: number, via?: number): Promise<void> | void {
+export function receiveText(inbox: Inbox, text: string, limits: JsonLimits, via?: number): Promise<void> | void {
   let messages: Message[];
   try {
-    const value = parseJson(text, maxDepth);
+    const value = parseJson(text, limits.maxDepth, limits.maxValues);
     messages = Array.isArray(value) ? value.map(toMessage) : [toMessage(value)];
   } catch (error) {
     throw badReply(`sent a reply that cannot be read. ${messageOf(error)}`);

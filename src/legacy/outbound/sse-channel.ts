@@ -55,7 +55,7 @@ export class SseChannel implements Channel {
   /** Rejects only if the stream ends before it has named its endpoint. */
   async #read(onEndpoint: (url: URL) => void): Promise<void> {
     const { url, send } = this.#link;
-    const { maxMessageBytes, maxDepth } = this.#context.limits;
+    const { maxMessageBytes } = this.#context.limits;
     const response = await send({
       url,
       method: "GET",
@@ -73,7 +73,7 @@ export class SseChannel implements Channel {
             onEndpoint(endpointOf(data.trim(), url));
             clearTimeout(timer);
             isOpen = true;
-          } else if (event === "message" && data.trim() !== "") this.#receive(data, maxDepth);
+          } else if (event === "message" && data.trim() !== "") this.#receive(data);
         },
       });
     } catch (error) {
@@ -86,9 +86,9 @@ export class SseChannel implements Channel {
     this.#inbox.end(reason);
   }
 
-  #receive(data: string, maxDepth: number): void {
+  #receive(data: string): void {
     try {
-      void receiveText(this.#inbox, data, maxDepth);
+      void receiveText(this.#inbox, data, this.#context.limits);
     } catch (error) {
       if (!failUnreadable(this.#inbox, data, data, error)) this.#context.logger.warn({}, messageOf(error));
     }

@@ -101,7 +101,7 @@ export class StreamableChannel implements Channel {
 
   async #request(body: string, id: number, stream: Stream): Promise<void> {
     const { url, send } = this.#link;
-    const { maxMessageBytes, maxDepth } = this.#context.limits;
+    const { limits } = this.#context;
     const { cancellation } = stream;
     const response = await send({ url, method: "POST", headers: this.#headers, body, cancellation });
     if (response.status >= 300) {
@@ -111,8 +111,8 @@ export class StreamableChannel implements Channel {
     }
     if (!this.#isInitialized) this.#sessionId = response.headers["mcp-session-id"];
     if (mediaType(response) === SSE) return this.#follow(response, id, stream);
-    const text = await readText(response, maxMessageBytes);
-    if (/^\s*[{[]/.test(text)) void receiveText(this.#inbox, text, maxDepth, id);
+    const text = await readText(response, limits.maxMessageBytes);
+    if (/^\s*[{[]/.test(text)) void receiveText(this.#inbox, text, limits, id);
     if (this.#inbox.isPending(id)) throw badReply(`answered HTTP ${response.status} with no response`, response.status);
   }
 
@@ -174,19 +174,19 @@ export class StreamableChannel implements Channel {
 
   /** Resolves when the connection ends, cleanly or not. Rejects for what reading again would not mend. */
   async #read(response: HttpResponse, stream: Stream): Promise<void> {
-    const { maxMessageBytes, maxDepth } = this.#context.limits;
+    const { limits } = this.#context;
     const { id } = stream;
     const openedAt = Date.now();
     let linger: Timer | undefined;
     try {
-      await readEvents(response, maxMessageBytes, {
+      await readEvents(response, limits.maxMessageBytes, {
         onRetry(delayMs) {
           stream.retryMs = Math.min(delayMs, MAX_RETRY_MS);
         },
         onEvent: ({ id: eventId, event = "message", data }) => {
           if (eventId !== undefined) stream.lastEventId = eventId || undefined;
           if (event !== "message" || data.trim() === "") return;
-          const pause = receiveText(this.#inbox, data, maxDepth, id);
+          const pause = receiveText(this.#inbox, data, limits, id);
           if (id === undefined) return;
           stream.shortLives = 0;
           if (!this.#inbox.isPending(id)) linger ??= setTimeout(() => response.discard(), LINGER_MS);
