@@ -88,8 +88,17 @@ function onRequest(request, response) {
   request.on("data", (chunk) => chunks.push(chunk));
   request.on("end", () => {
     const body = chunks.length === 1 ? chunks[0] : Buffer.concat(chunks);
-    answer(response, JSON.parse(body.toString()));
+    if (!settings.batches) answer(response, JSON.parse(body.toString()));
+    else if (batch.push([response, body]) === 1) setImmediate(answerBatch);
   });
+}
+
+/** Millrace serves the requests of one turn together. This shows what bare gains from doing the same. */
+const batch = [];
+
+function answerBatch() {
+  const requests = batch.splice(0).map(([response, body]) => [response, JSON.parse(body.toString())]);
+  for (const [response, request] of requests) answer(response, request);
 }
 
 for (const port of settings.ports) {

@@ -1,15 +1,17 @@
-import { goSdk, ours, pythonSdk } from "../harness/servers.js";
+import { bare, goSdk, ours, pythonSdk } from "../harness/servers.js";
 import { underLoad } from "../harness/under-load.js";
 import { toolCall } from "../harness/wire.js";
 import { againstBare, BARE } from "./against-bare.js";
 
 function aheadOfEveryPeer(others) {
   const row = againstBare(toolCall(), others);
+  const floor = { "bare, a turn's requests together": underLoad(bare({ batches: true }), toolCall()) };
   const ahead = Object.keys(row.peers).flatMap((against) => [
     { against, atMost: 1 },
     { against, atMost: 1, metric: "p99" },
   ]);
-  return { ...row, title: "A small tools/call", targets: [{ against: BARE, atMost: 1.3, aim: 1.1 }, ...ahead] };
+  const targets = [{ against: BARE, atMost: 1.3, aim: 1.1 }, ...ahead];
+  return { ...row, peers: { ...floor, ...row.peers }, title: "A small tools/call", targets };
 }
 
 export const call = { name: "call", ...aheadOfEveryPeer({ "Go SDK": goSdk, "Python SDK": pythonSdk }) };

@@ -129,7 +129,9 @@ export class NodeExchange implements Exchange {
     if (!this.#upload) return;
     const { chunks, size, resolve } = this.#upload;
     this.#upload = undefined;
-    resolve(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks, size));
+    // A turn's small requests are served together: with a system call between them, each would find cold CPU caches.
+    if (chunks.length === 1) this.afterTurn(() => resolve(chunks[0] as Buffer));
+    else resolve(Buffer.concat(chunks, size));
   }
 
   #stopReading(maxBytes: number): McpError {
@@ -140,7 +142,7 @@ export class NodeExchange implements Exchange {
   }
 }
 
-/** All streams share one `setImmediate` a turn, which counts when a change goes to ten thousand of them. */
+/** All exchanges share one `setImmediate` a turn, so their tasks run back to back. */
 const afterTurnTasks: (() => void)[] = [];
 
 function runAfterTurnTasks(): void {
