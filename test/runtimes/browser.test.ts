@@ -16,7 +16,14 @@ describe.runIf(needs("chromium"))("the client in a page of another origin", () =
   beforeAll(async () => {
     // For a browser, a node: import fails the build.
     const entryPoints = { bundle: "examples/browser/page.js", tour: "test/runtimes/tour.js" };
-    await build({ entryPoints, bundle: true, format: "esm", outdir: "build/browser", tsconfigRaw: {} });
+    await build({
+      entryPoints,
+      bundle: true,
+      format: "esm",
+      outdir: "build/browser",
+      tsconfigRaw: {},
+      logLevel: "error",
+    });
     site = express().use(express.static("examples/browser"), express.static("build/browser")).listen(0, "127.0.0.1");
     await once(site, "listening");
     const env = { ORIGIN: `http://127.0.0.1:${site.address().port}` };
