@@ -13,8 +13,9 @@ export async function run(checks, { short, only }) {
     if (!name.includes(only)) continue;
     const stage = createStage();
     await checks.guard(name, CASE_MS, async () => {
-      // A crash explains whatever else went wrong, so it is looked for in any case.
-      const detail = await attempt(stage).finally(stage.checkSurvivors);
+      // A crash explains whatever else went wrong, so it is looked for first.
+      const detail = await attempt(stage).finally(stage.checkAlive);
+      await stage.checkServing();
       checks.that(name, true, detail);
     });
     await stopAll();

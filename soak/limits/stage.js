@@ -22,6 +22,7 @@ export const times = (length, make) => Promise.all(Array.from({ length }, (_, in
 /** The programs of one case. */
 export function createStage() {
   const hosts = [];
+  const survivors = () => hosts.filter(({ isSpent }) => !isSpent);
 
   async function host(settings = {}) {
     const program = await startProgram("host", settings);
@@ -43,10 +44,10 @@ export function createStage() {
       return host({ upstream: { url: (await startProgram("shaped-server", { framing })).url } });
     },
 
-    async checkSurvivors() {
-      for (const program of hosts) {
-        if (program.isSpent) continue;
-        await program.ask("usage");
+    checkAlive: () => Promise.all(survivors().map((program) => program.ask("usage"))),
+
+    async checkServing() {
+      for (const program of survivors()) {
         await program.pool.destroy();
         assertServed(await send(connectTo(program.url), toolCall("echo", { value: "alive" })));
       }
