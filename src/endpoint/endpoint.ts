@@ -75,7 +75,8 @@ export class Endpoint {
 
       if (site.options.auth) {
         const principal = site.options.auth.authenticate(exchange.headers, audiences);
-        visit.principal = required(principal instanceof Promise ? await principal : principal);
+        // Not `instanceof`: a promise of another realm or library would pass for a principal.
+        visit.principal = required(principal && "then" in principal ? await principal : principal);
       }
       if (exchange.method === "GET") return await this.#legacy?.get(visit);
       if (exchange.method === "DELETE") return await this.#legacy?.delete(visit);

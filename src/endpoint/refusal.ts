@@ -48,7 +48,8 @@ function challenge({ exchange, route, site }: Visit, error: McpError, status: nu
   const resource = auth?.metadata && route?.audiences[0];
   const parameters = {
     error: status === 403 ? "insufficient_scope" : exchange.headers.authorization && "invalid_token",
-    scope: (error.requiredScopes ?? auth?.scopes)?.join(" "),
+    // All that the request needs, since some clients ask for just these and drop what they held.
+    scope: [...new Set([...(auth?.scopes ?? []), ...(error.requiredScopes ?? [])])].join(" "),
     resource_metadata: resource && metadataUrl(resource),
   };
   const written = Object.entries(parameters)

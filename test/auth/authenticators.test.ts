@@ -1,3 +1,4 @@
+import { runInNewContext } from "node:vm";
 import fc from "fast-check";
 import { SignJWT, UnsecuredJWT } from "jose";
 import { customAuth, introspectionAuth, jwtAuth, tokenAuth } from "mcp-millrace/auth";
@@ -106,7 +107,7 @@ describe("jwtAuth", () => {
     const erase = async (claims) =>
       rpc(url, "tools/call", { name: "erase" }, bearer(await issuer.sign({ aud: url, ...claims })));
     expect((await erase({ scope: "constructor" })).headers["www-authenticate"]).toMatch(/insufficient_scope.*"read"/);
-    expect((await erase({ scope: "read" })).headers["www-authenticate"]).toMatch(/insufficient_scope.*"write"/);
+    expect((await erase({ scope: "read" })).headers["www-authenticate"]).toMatch(/insufficient_scope.*"read write"/);
     expect((await erase({ scp: ["admin"] })).status).toBe(200);
   });
 
@@ -194,4 +195,12 @@ test("customAuth admits whom the verifier names, and keeps the token out of the 
   expect([await statusOf(url, "stale"), await statusOf(url, "other")]).toEqual([401, 401]);
   expect(await statusOf(url, "secret-1")).toBe(503);
   expect(JSON.stringify(logger.lines)).toContain("No row for [hidden]");
+});
+
+test("an authenticator's promise is awaited whichever realm or library made it", async () => {
+  const authenticate = ({ authorization }) =>
+    runInNewContext("Promise").resolve(authorization && { issuer: "test", subject: "alice" });
+  const { url } = await served(notesServer(), { auth: { authenticate } });
+  expect((await rpc(url, "tools/list")).status).toBe(401);
+  expect(await subjectOf(url, bearer("t"))).toBe("alice");
 });
