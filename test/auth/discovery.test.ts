@@ -106,6 +106,14 @@ test("without any metadata, the endpoints of revision 2025-03-26 are used", asyn
   expect(opened[0].pathname).toBe("/authorize");
 });
 
+test("option issuer gets past a challenge that names the server's address behind its proxy", async () => {
+  const challenge = `Bearer resource_metadata="http://m.example${RESOURCE_METADATA}/mcp"`;
+  expect((await attempt({ challenge })).message).toContain("set option issuer");
+  const { requested, opened } = await attempt({ challenge, options: { issuer: "https://as.example" } });
+  expect(opened).toHaveLength(1);
+  expect(requested.filter((url) => url.startsWith("http:"))).toEqual([]);
+});
+
 test("metadata of more than 1 MiB is not read", async () => {
   expect((await attempt({ metadata: { filler: "x".repeat(2 ** 20) } })).message).toMatch(/larger than 1 MiB/);
 });

@@ -52,7 +52,10 @@ describe("with a person", () => {
     issuer.faults["/authorize"] = (form) => void Object.assign(form, { scope: "read" });
     const stubborn = client();
     for (const _ of [1, 2]) {
-      await expect(stubborn.callTool("erase")).rejects.toMatchObject({ status: 403, requiredScopes: ["write"] });
+      await expect(stubborn.callTool("erase")).rejects.toMatchObject({
+        status: 403,
+        requiredScopes: ["read", "write"],
+      });
     }
     expect(issuer.sent("/authorize")).toHaveLength(1);
     expect(await textOf(stubborn.callTool("whoami"))).toBe("alice");
@@ -125,6 +128,14 @@ describe("with a person", () => {
     const { url, client } = await signedIn();
     const command = `millrace login ${url} --scope read --scope write`;
     await expect(client({ storedOnly: true }).callTool("erase")).rejects.toThrow(command);
+  });
+
+  test("storedOnly names the options without which the new sign-in would not be found, and no secret", async () => {
+    const { url, whoami, tokenFile } = await createWorld();
+    const { message } = await failureOf(whoami({ storedOnly: true, clientId: "Ann's app", clientSecret: "s3" }));
+    expect(message.split("Run: ")[1]).toBe(
+      `millrace login ${url} --client-id 'Ann'\\''s app' --token-file ${tokenFile}`,
+    );
   });
 
   test.each([{}, { storedOnly: true }])(

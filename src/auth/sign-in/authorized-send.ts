@@ -51,8 +51,11 @@ export async function createAuthorizedSend(
 
   /** A failure is left for the server's 401 to bring out, since the token may well still work. */
   function renewEarly(due: SignIn): Flight {
-    renewAt = Date.now() + EARLY_RETRY_MS;
-    return fly((flows) => flows.renewEarly(account, due).catch(() => undefined));
+    return fly(async (flows) => {
+      const renewal = await flows.renewEarly(account, due).catch(() => undefined);
+      renewAt = Date.now() + EARLY_RETRY_MS;
+      return renewal;
+    });
   }
 
   async function renew({ cancellation }: HttpRequest, rejection: Rejection): Promise<void> {
@@ -95,7 +98,8 @@ export async function createAuthorizedSend(
       const { signIn, how } = held ?? {};
       const response = await sendWith(request, signIn);
       const challenge = challengeIn(response);
-      if (!challenge) return response;
+      // To end a session is no reason to open a browser.
+      if (!challenge || request.method === "DELETE") return response;
       response.discard();
 
       const lacksScopes = response.status === 403;

@@ -1,6 +1,8 @@
 // The authorization code grant with PKCE: through the browser and a loopback callback, or with a pasted address.
 import * as oauth from "oauth4webapi";
+import type { Cancellation } from "../../protocol/cancellation.js";
 import { messageOf, quote } from "../../protocol/errors.js";
+import { unlessAborted } from "../../state/delay.js";
 import { isLoopback } from "../addresses.js";
 import { type Form, lists } from "../client-auth.js";
 import { describeError, refusal } from "../http.js";
@@ -48,7 +50,7 @@ export async function obtainCode(
   { account, server, client, resource }: Applicant,
   redirect: Redirect,
   scopes: string[],
-  signal: AbortSignal,
+  stop: Cancellation,
 ): Promise<Form> {
   const verifier = oauth.generateRandomCodeVerifier();
   const state = oauth.generateRandomState();
@@ -67,9 +69,8 @@ export async function obtainCode(
   const url = new URL(server.authorization_endpoint as string);
   for (const [name, value] of Object.entries(query)) if (value) url.searchParams.set(name, value);
 
-  signal.throwIfAborted();
-  const aborted = new Promise<never>((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
-  const address = (await Promise.race([visit(account, url, redirect, signal), aborted])).trim();
+  stop.signal.throwIfAborted();
+  const address = (await unlessAborted(stop, visit(account, url, redirect, stop.signal))).trim();
   if (!URL.canParse(address)) throw refusal("That is not the full address that the sign-in led to");
   try {
     // It checks `iss` (RFC 9207) and `state` before it looks at an error.

@@ -1,6 +1,8 @@
 // The device flow (RFC 8628): the person enters a code on any other device.
 import * as oauth from "oauth4webapi";
+import type { Cancellation } from "../../protocol/cancellation.js";
 import { ErrorCode, McpError, messageOf, quote } from "../../protocol/errors.js";
+import { delay } from "../../state/delay.js";
 import { postForm } from "../client-auth.js";
 import { oauthErrorOf, refusal } from "../http.js";
 import { DEVICE_GRANT } from "./registration.js";
@@ -9,7 +11,7 @@ import type { Tokens } from "./vault.js";
 
 const DEFAULT_INTERVAL_S = 5;
 
-export async function deviceGrant(applicant: Applicant, scopes: string[], signal: AbortSignal): Promise<Tokens> {
+export async function deviceGrant(applicant: Applicant, scopes: string[], stop: Cancellation): Promise<Tokens> {
   const { account, http, server, client, resource } = applicant;
   const reply = await postForm(applicant, server.device_authorization_endpoint, { resource, scope: scopes.join(" ") });
   const body = Response.json(accepted(reply, "device sign-in", {}, client));
@@ -23,7 +25,7 @@ export async function deviceGrant(applicant: Applicant, scopes: string[], signal
 
   const expiresAt = Date.now() + device.expires_in * 1000;
   for (let interval = device.interval ?? DEFAULT_INTERVAL_S; Date.now() < expiresAt; ) {
-    await pause(Math.min(Math.max(interval, 1), 600) * 1000, signal);
+    await delay(Math.min(Math.max(interval, 1), 600) * 1000, stop);
     try {
       return await requestTokens(applicant, DEVICE_GRANT, { device_code: device.device_code });
     } catch (error) {
@@ -33,19 +35,4 @@ export async function deviceGrant(applicant: Applicant, scopes: string[], signal
     }
   }
   throw refusal("The code expired before the sign-in was finished");
-}
-
-function pause(delayMs: number, signal: AbortSignal): Promise<void> {
-  signal.throwIfAborted();
-  return new Promise((resolve, reject) => {
-    const abort = () => {
-      clearTimeout(timer);
-      reject(signal.reason);
-    };
-    const timer = setTimeout(() => {
-      signal.removeEventListener("abort", abort);
-      resolve();
-    }, delayMs);
-    signal.addEventListener("abort", abort);
-  });
 }

@@ -81,8 +81,11 @@ async function resourceMetadata(account: Account, { metadataUrl }: Challenge): P
   const http = guardedHttp(account, origin);
   const root = `${origin}/.well-known/oauth-protected-resource`;
   const named = metadataUrl?.startsWith("/") ? origin + metadataUrl : metadataUrl;
+  const urls = new Set([root + withoutSlash(pathname), root]);
+  // A server behind a proxy often names its inner address. With option issuer, that is passed over.
+  const isUsable = named && (!account.options.issuer || (await Promise.resolve(http.check(named)).catch(() => false)));
   let fault: string | undefined;
-  for (const url of new Set([...(named ? [named] : []), root + withoutSlash(pathname), root])) {
+  for (const url of isUsable ? new Set([named, ...urls]) : urls) {
     const reply = await http.get(url);
     if (reply.status === 200 && (reply.json?.resource || reply.json?.authorization_servers)) return reply.json;
     if (isOutage(reply)) fault ??= `The server's metadata is unavailable: it answered ${reply.status}`;

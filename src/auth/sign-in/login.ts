@@ -26,7 +26,7 @@ export interface LoginOptions extends SignInOptions, Omit<LinkOptions, "auth"> {
 export interface LoginResult {
   issuer: string;
   resource: string;
-  /** The scopes that were asked for. */
+  /** The scopes that were asked for or, if none were, those that were granted. */
   scopes: string[];
   /** False if the tokens were only obtained, as they are for a grant without a person. */
   isStored: boolean;

@@ -1,5 +1,6 @@
 // The grants that need a person, and the life of the registration that they run under.
 import type { JWK } from "jose";
+import type { Cancellation } from "../../protocol/cancellation.js";
 import { quote } from "../../protocol/errors.js";
 import { lists, type OAuthClient } from "../client-auth.js";
 import { oauthErrorOf, refusal } from "../http.js";
@@ -21,7 +22,7 @@ export interface Application {
 
 export type Granted = Tokens & { client: OAuthClient };
 
-export async function personGrant(application: Application, signal: AbortSignal): Promise<Granted> {
+export async function personGrant(application: Application, stop: Cancellation): Promise<Granted> {
   const { account, authority } = application;
   const { server, issuer } = authority;
   if (account.options.grant !== "device") await checkCodeGrant(account, authority);
@@ -33,19 +34,19 @@ export async function personGrant(application: Application, signal: AbortSignal)
   const scopes = scopeList([...application.scopes, staysSignedIn ? "offline_access" : ""]);
   const stored = (await account.vault.read()).registrations.find((other) => other.issuer === issuer);
   try {
-    return await attempt({ ...application, scopes }, stored, signal);
+    return await attempt({ ...application, scopes }, stored, stop);
   } catch (error) {
     if (oauthErrorOf(error) !== "invalid_client" || givenClient(account, authority)) throw error;
     await account.vault.update((contents) => putRegistration(contents, issuer));
     if (!stored) throw error;
-    return attempt({ ...application, scopes }, undefined, signal);
+    return attempt({ ...application, scopes }, undefined, stop);
   }
 }
 
 async function attempt(
   { account, authority, scopes, dpopKey }: Application,
   stored: Registration | undefined,
-  signal: AbortSignal,
+  stop: Cancellation,
 ): Promise<Granted> {
   const given = givenClient(account, authority);
   const lastUrl = given ? USUAL_REDIRECT_URL : stored?.redirectUrl;
@@ -63,13 +64,13 @@ async function attempt(
     const applicant = await createApplicant(account, authority, client, dpopKey);
     if (!redirect) {
       await keep(registration);
-      return { ...(await deviceGrant(applicant, scopes, signal)), client };
+      return { ...(await deviceGrant(applicant, scopes, stop)), client };
     }
 
     // A server that has forgotten a client tells the person so, and never calls back. The registration is therefore
     // out of the store until an answer shows that it still holds, so that a second try starts afresh.
     if (registration === stored) await keep(undefined);
-    const code = await obtainCode(applicant, redirect, scopes, signal).catch(async (error) => {
+    const code = await obtainCode(applicant, redirect, scopes, stop).catch(async (error) => {
       if (oauthErrorOf(error) === "access_denied") await keep(registration);
       throw error;
     });

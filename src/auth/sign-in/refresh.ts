@@ -27,7 +27,7 @@ export function refresh(account: Account, authority: Authority, stale: SignIn): 
     const applicant = await createApplicant(account, authority, stored.client, stored.dpopKey);
     try {
       const tokens = await requestTokens(applicant, "refresh_token", { refresh_token: stored.refreshToken });
-      const changes = { ...tokens, refreshToken: tokens.refreshToken ?? stored.refreshToken };
+      const changes = { ...tokens, scopes: stored.scopes, refreshToken: tokens.refreshToken ?? stored.refreshToken };
       await amend(account, stored, changes);
       return { ...stored, ...changes };
     } catch (error) {

@@ -8,7 +8,7 @@ import { hasScopes, scopeList } from "../scopes.js";
 import type { Account } from "./account.js";
 import { type Authority, noSignIn } from "./discovery.js";
 import { accepted } from "./token-endpoint.js";
-import type { Registration } from "./vault.js";
+import { type Registration, toMs } from "./vault.js";
 
 export const DEVICE_GRANT = "urn:ietf:params:oauth:grant-type:device_code";
 
@@ -69,6 +69,6 @@ export async function register(
     },
     redirectUrl,
     scopes: text("scope") ? scopeList(answer.scope) : undefined,
-    expiresAt: Number(answer.client_secret_expires_at) * 1000 || undefined,
+    expiresAt: toMs(Number(answer.client_secret_expires_at)) || undefined,
   };
 }

@@ -9,7 +9,7 @@ import { type Authority, authorityAt, type Discovery, discover, noSignIn } from 
 import { createDpopKey } from "./dpop.js";
 import { machineGrant } from "./machine-grants.js";
 import { needsPerson, overridesOf } from "./options.js";
-import { type Granted, personGrant } from "./person-grants.js";
+import { personGrant } from "./person-grants.js";
 import { isDue, refresh, storedFor } from "./refresh.js";
 import { findSignIn, putSignIn, type SignIn } from "./vault.js";
 
@@ -66,7 +66,7 @@ export async function renew(opened: Account, rejection: Rejection, stop: Cancell
   const asked = lacksScopes ? needed : (account.options.scopes ?? found.suggestedScopes);
   const scopesAfter = (last: SignIn | undefined) => scopeList([...(last?.scopes ?? []), ...asked]);
   if (account.options.storedOnly && needsPerson(account.options)) {
-    throw mustSignIn(account, lacksScopes ? scopesAfter(stored) : []);
+    throw mustSignIn(opened, lacksScopes ? scopesAfter(stored) : []);
   }
   // Whoever waited here finds the token of whoever did not, so several processes open one browser tab.
   return inTurn(account, found, stop, async () => {
@@ -85,7 +85,7 @@ export async function renewEarly(opened: Account, due: SignIn): Promise<Renewal 
     return signIn && { signIn, how: "refreshed" };
   }
   const granted = await machineGrant({ account, authority, scopes: due.scopes, dpopKey: due.dpopKey });
-  return { signIn: await adopt(account, { ...due, ...granted }, true), how: "authorized" };
+  return { signIn: await adopt(account, { ...due, ...granted, scopes: due.scopes }, true), how: "authorized" };
 }
 
 /** Runs an authorization while no other process runs one for this resource, within the time that a person has. */
@@ -110,9 +110,10 @@ export async function authorize(account: Account, found: Discovery, scopes: stri
   const { issuer, resource } = found;
   const dpopKey = found.usesDpop ? await createDpopKey() : undefined;
   const application = { account, authority: found, scopes, dpopKey };
-  const granted: Granted = await (needsPerson(account.options) ? personGrant : machineGrant)(application, stop.signal);
+  const granted = await (needsPerson(account.options) ? personGrant : machineGrant)(application, stop);
+  if (scopes.length > 0) granted.scopes = scopes;
   const overrides = overridesOf(account.options);
-  return adopt(account, { issuer, resource, servers: [], scopes, ...granted, dpopKey, overrides }, true);
+  return adopt(account, { issuer, resource, servers: [], ...granted, dpopKey, overrides }, true);
 }
 
 /** Records that this server takes this sign-in. Unless it is new, what is stored may be newer, and is kept. */
@@ -122,12 +123,17 @@ async function adopt({ vault, serverKey }: Account, signIn: SignIn, isNew = fals
   return signIn;
 }
 
-function mustSignIn({ serverKey }: Account, scopes: string[]): McpError {
+function mustSignIn({ serverKey, options }: Account, scopes: string[]): McpError {
   // The command is for pasting into a shell, and the scopes are the server's text.
   const isPlain = (word: string) => /^[\w:./@+-]+$/.test(word);
-  const flags = scopes.filter(isPlain).map((scope) => ` --scope ${scope}`);
-  const command = `millrace login ${isPlain(serverKey) ? serverKey : `'${serverKey.replaceAll("'", "%27")}'`}`;
+  const words = ["millrace", "login", serverKey, ...scopes.filter(isPlain).flatMap((scope) => ["--scope", scope])];
+  // A sign-in that was made without these would not be found.
+  const { issuer, resource, clientId, tokenFile } = options;
+  for (const [flag, value] of Object.entries({ issuer, resource, "client-id": clientId, "token-file": tokenFile })) {
+    if (value) words.push(`--${flag}`, value);
+  }
+  const command = words.map((word) => (isPlain(word) ? word : `'${word.replaceAll("'", "'\\''")}'`)).join(" ");
   if (scopes.length === 0) return refusal(`This server needs a sign-in. Run: ${command}`);
-  const message = `This needs a sign-in with more scopes. Run: ${command}${flags.join("")}`;
+  const message = `This needs a sign-in with more scopes. Run: ${command}`;
   return new McpError(ErrorCode.Forbidden, message, { status: 403, fromPeer: true, requiredScopes: scopes });
 }

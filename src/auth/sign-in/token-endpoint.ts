@@ -5,10 +5,11 @@ import { messageOf } from "../../protocol/errors.js";
 import type { JsonObject } from "../../protocol/json.js";
 import { type Form, type OAuthClient, type Party, postForm } from "../client-auth.js";
 import { describeError, isOutage, outage, type Reply, refusal } from "../http.js";
+import { scopeList } from "../scopes.js";
 import type { Account } from "./account.js";
 import type { Authority } from "./discovery.js";
 import { dpopProof } from "./dpop.js";
-import { isToken, type Tokens } from "./vault.js";
+import { isToken, type Tokens, toMs } from "./vault.js";
 
 /** A PEM key takes the first of these that fits it. */
 const KEY_ALGORITHMS = ["ES256", "RS256", "ES384", "ES512", "Ed25519"];
@@ -84,11 +85,12 @@ async function readTokens({ server, client, dpopKey }: Applicant, body: JsonObje
     // The library's error holds the body, and so the tokens.
     .catch((error) => Promise.reject(refusal(`The authorization server's tokens are unusable: ${messageOf(error)}`)));
   if (!isToken(tokens.access_token)) throw refusal("The authorization server's access token cannot stand in a header");
-  const lifeMs = tokens.expires_in && tokens.expires_in * 1000;
+  const lifeMs = tokens.expires_in && toMs(tokens.expires_in);
   return {
     accessToken: tokens.access_token,
     tokenType: tokens.token_type === "dpop" ? "DPoP" : "Bearer",
     refreshToken: tokens.refresh_token,
+    scopes: scopeList(body.scope),
     renewAt: lifeMs && Math.floor(Date.now() + lifeMs - Math.min(lifeMs / 10, MAX_RENEWAL_LEAD_MS)),
   };
 }

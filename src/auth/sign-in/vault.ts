@@ -23,6 +23,8 @@ export interface Tokens {
   accessToken: string;
   tokenType: "Bearer" | "DPoP";
   refreshToken?: string;
+  /** What the token endpoint says that it granted, if it says. */
+  scopes: string[];
   /** Shortly before the access token expires, in milliseconds since the epoch. */
   renewAt?: number;
 }
@@ -34,7 +36,7 @@ export interface SignIn extends Tokens {
   /** The MCP servers that were found to be this resource. Only they are sent the token. */
   servers: string[];
   client: OAuthClient;
-  /** What was asked for, which may be more than was granted. */
+  /** What was asked for, which may be more than was granted. If that was nothing, what was granted. */
   scopes: string[];
   dpopKey?: JWK;
   overrides?: SignInOptions;
@@ -52,6 +54,9 @@ export interface Vault {
   update(change: (contents: Contents) => void): Promise<void>;
   lock: Required<TokenStore>["lock"];
 }
+
+/** Some servers write "never" as the largest number, and JSON cannot hold Infinity. */
+export const toMs = (seconds: number) => Math.min(seconds * 1000, Number.MAX_SAFE_INTEGER);
 
 export function memoryStore(): TokenStore {
   let kept: string | undefined;
