@@ -20,8 +20,8 @@ export interface Access {
   scopes?: readonly string[];
   /** What the client must have declared. */
   capabilities?: ClientCapabilities;
-  /** When this returns false, it does not exist for that caller. */
-  visible?(caller: CallerInfo): boolean;
+  /** Unless this returns true, it does not exist for that caller. */
+  visible?(caller: CallerInfo): boolean | undefined;
 }
 
 export function isVisible({ visible }: Access, call: Call): boolean {

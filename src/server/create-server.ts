@@ -19,16 +19,21 @@ import {
 } from "./resources.js";
 import { CORE_METHODS, Responder } from "./responder.js";
 import type { Schema } from "./schema.js";
-import { compileTool, type ToolDefinition, type ToolHandler } from "./tools.js";
+import { compileTool, type PlainResult, type ToolDefinition, type ToolHandler, type ToolReturn } from "./tools.js";
 
 type NotificationHandler = (params: JsonObject, principal: Principal | undefined) => Awaitable<void>;
 
 /** Your tools, resources and prompts as a `Service`. A bad definition throws when it is registered. */
 export interface Server extends Service {
-  tool<Input extends Schema | undefined = undefined, Output extends Schema | undefined = undefined>(
+  // Without `Returned`, TypeScript widens the "text" of `{ type: "text" }` to a string, and then refuses it.
+  tool<
+    Input extends Schema | undefined = undefined,
+    Output extends Schema | undefined = undefined,
+    const Returned extends ToolReturn<Output> = ToolReturn<Output>,
+  >(
     name: string,
     definition: ToolDefinition<Input, Output>,
-    handler: ToolHandler<Input, Output>,
+    handler: ToolHandler<Input, Returned | PlainResult<Output>>,
   ): Registration;
   resource(uri: string, definition: ResourceDefinition, handler: ResourceHandler): Registration;
   resourceTemplate<Template extends string>(
@@ -77,10 +82,7 @@ export function createServer(options: ServerOptions): Server {
 
     tool: (name, definition, handler) =>
       register("tool", name, handler, () =>
-        catalog.tools.add(
-          name,
-          compileTool(name, definition as ToolDefinition, handler as ToolHandler<Schema, Schema>),
-        ),
+        catalog.tools.add(name, compileTool(name, definition as ToolDefinition, handler as ToolHandler)),
       ),
     resource: (uri, definition, handler) =>
       register("resource", uri, handler, () => catalog.resources.add(uri, compileResource(uri, definition, handler))),

@@ -26,12 +26,19 @@ export interface ToolDefinition<Input = Schema, Output = Schema> extends Describ
   annotations?: ToolAnnotations;
 }
 
-type ToolReturn<Output> = (Output extends Schema ? Accepted<Output> : string | ToolResult) | InputRequiredResult;
+type DeepReadonly<T> = T extends object ? { readonly [Key in keyof T]: DeepReadonly<T[Key]> } : T;
 
-export type ToolHandler<Input = undefined, Output = undefined> = (
+export type ToolReturn<Output> = DeepReadonly<
+  (Output extends Schema ? Accepted<Output> : string | ToolResult) | InputRequiredResult
+>;
+
+/** A full result, spelled out so that it also guides inference inside a callback, as in `content: rows.map(…)`. */
+export type PlainResult<Output> = Output extends undefined ? ToolResult : never;
+
+export type ToolHandler<Input = Schema, Returned = unknown> = (
   args: Parsed<Input>,
   ctx: Context,
-) => ToolReturn<Output> | PromiseLike<ToolReturn<Output>>;
+) => Returned | PromiseLike<Returned>;
 
 export interface ToolEntry extends Entry {
   readonly mirrors: readonly Mirror[];
@@ -39,7 +46,7 @@ export interface ToolEntry extends Entry {
 }
 
 /** Does at registration all that a call would otherwise repeat. */
-export function compileTool(name: string, definition: ToolDefinition, handler: ToolHandler<Schema, Schema>): ToolEntry {
+export function compileTool(name: string, definition: ToolDefinition, handler: ToolHandler): ToolEntry {
   const [access, { input, output, ...described }] = splitAccess(definition);
   if ("inputSchema" in described || "outputSchema" in described)
     throw new TypeError("the schemas go in input and output");

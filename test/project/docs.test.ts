@@ -10,7 +10,9 @@ const pages = [".", "docs"].flatMap((folder) =>
 );
 const read = (path) => readFileSync(path, "utf8");
 
-test("every TypeScript snippet compiles by itself, as do the conformance fixtures", { timeout: 120_000 }, () => {
+test("every TypeScript snippet compiles by itself, as do the conformance fixtures and typical handlers", {
+  timeout: 120_000,
+}, () => {
   const folder = "build/snippets";
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder, { recursive: true });
@@ -32,7 +34,11 @@ test("every TypeScript snippet compiles by itself, as do the conformance fixture
   };
   writeFileSync(
     `${folder}/tsconfig.json`,
-    JSON.stringify({ extends: "../../tsconfig.json", compilerOptions, include: [".", "../../conformance"] }),
+    JSON.stringify({
+      extends: "../../tsconfig.json",
+      compilerOptions,
+      include: [".", "../../conformance", "../../test/server/handler-types.ts"],
+    }),
   );
   const { stdout, status } = spawnSync(process.execPath, ["node_modules/typescript/bin/tsc", "-p", folder], {
     encoding: "utf8",
