@@ -18,7 +18,7 @@ export function capabilitiesFor({ method, params }: InputRequest): ClientCapabil
   return { elicitation: params?.mode === "url" ? { url: {} } : { form: {} } };
 }
 
-export function hasCapabilities(declared: ClientCapabilities, needed: ClientCapabilities): boolean {
+function hasCapabilities(declared: ClientCapabilities, needed: ClientCapabilities): boolean {
   // An `elicitation` that names no mode means forms.
   const { elicitation } = declared;
   const impliesForm = isObject(elicitation) && !elicitation.url;

@@ -9,6 +9,7 @@ import { collectPages } from "../protocol/pages.js";
 import { type Call, principalKey, type Service } from "../protocol/service.js";
 import type { Result, Tool } from "../protocol/types.js";
 import { Meta } from "../protocol/versions.js";
+import { unlessAborted } from "../state/delay.js";
 
 export interface ToolFacts {
   readonly mirrors: readonly Mirror[];
@@ -122,7 +123,7 @@ export function createToolCatalog(service: Service, maxListPages: number): ToolC
       if (!refresh) return;
       refresh.waiters++;
       try {
-        await unlessAborted(refresh.done, cancellationOf(call));
+        await unlessAborted(cancellationOf(call), refresh.done);
       } catch (error) {
         if (refresh.waiters === 1) refresh.cancellation.abort();
         throw error;
@@ -131,13 +132,6 @@ export function createToolCatalog(service: Service, maxListPages: number): ToolC
       }
     },
   };
-}
-
-function unlessAborted(work: Promise<void>, cancellation: Cancellation): Promise<void> {
-  return new Promise((resolve, reject) => {
-    cancellation.onAbort(reject);
-    work.then(resolve, reject).finally(() => cancellation.offAbort(reject));
-  });
 }
 
 function factsOf({ inputSchema, annotations }: Partial<Tool>): ToolFacts {

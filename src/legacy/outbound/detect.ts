@@ -1,4 +1,5 @@
 // Finds out which generation the server at a URL speaks. Legacy code is loaded only for a legacy server.
+
 import { cancellationOf } from "../../protocol/call.js";
 import { ErrorCode, McpError, unavailable } from "../../protocol/errors.js";
 import { resolveLimits } from "../../protocol/limits.js";
@@ -6,10 +7,11 @@ import type { Call, Service } from "../../protocol/service.js";
 import type { Result } from "../../protocol/types.js";
 import { createHealthCheck } from "../../remote/health.js";
 import type { Link } from "../../remote/link.js";
+import { unlessAborted } from "../../state/delay.js";
 import { probeServer } from "./http-probe.js";
 import { type ConnectionOptions, checkOptions, pinnedGeneration } from "./options.js";
 import { isModernError, saysNothing } from "./verdict.js";
-import { idleTimer, unlessAborted } from "./waiting.js";
+import { idleTimer } from "./waiting.js";
 
 /** Time for the calls that were on their way to be turned away, and so sent again. */
 const RETIRE_MS = 2000;

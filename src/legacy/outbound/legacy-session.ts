@@ -5,6 +5,7 @@ import { LISTS, RESOURCE_UPDATED } from "../../protocol/listen.js";
 import { LEGACY_ONLY_METHODS } from "../../protocol/modern-request.js";
 import type { Call } from "../../protocol/service.js";
 import { type DiscoverResult, LOG_LEVELS, type Notification, type Result } from "../../protocol/types.js";
+import { unlessAborted } from "../../state/delay.js";
 import { Flight, type FlightContext } from "./flight.js";
 import { acceptVersion } from "./handshake.js";
 import { invitesQuestions } from "./offer.js";
@@ -13,7 +14,7 @@ import { Questions } from "./questions.js";
 import type { Session, SessionContext } from "./session.js";
 import { checkVisits, discoverResult, logRank, modernFailure } from "./translate.js";
 import { readerOfLog, Turns } from "./turns.js";
-import { atMost, BRIEF_MS, unlessAborted } from "./waiting.js";
+import { atMost, BRIEF_MS } from "./waiting.js";
 
 /** Nothing tells us when a server has checked the roots that it was given. */
 const ROOTS_GRACE_MS = 100;

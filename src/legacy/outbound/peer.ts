@@ -14,8 +14,8 @@ import {
 } from "../../protocol/messages.js";
 import type { Call } from "../../protocol/service.js";
 import type { Notification, Result } from "../../protocol/types.js";
+import { unlessAborted } from "../../state/delay.js";
 import type { Channel, Inbox, OpenChannel } from "./channel.js";
-import { unlessAborted } from "./waiting.js";
 
 export const CANCELLED = "notifications/cancelled";
 export const PROGRESS = "notifications/progress";

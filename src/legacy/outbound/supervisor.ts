@@ -5,12 +5,12 @@ import { honouredFilter, LISTEN, topicOf } from "../../protocol/listen.js";
 import type { Call } from "../../protocol/service.js";
 import type { Awaitable, Notification, Result } from "../../protocol/types.js";
 import { createHealthCheck } from "../../remote/health.js";
-import { delay } from "../../state/delay.js";
+import { delay, unlessAborted } from "../../state/delay.js";
 import { Listeners } from "../../state/listeners.js";
 import type { Offer } from "./offer.js";
 import type { Peer } from "./peer.js";
 import type { Connector, Session, SessionContext, Surroundings } from "./session.js";
-import { atMost, BRIEF_MS, backOffMs, type Timer, unlessAborted } from "./waiting.js";
+import { atMost, BRIEF_MS, backOffMs, type Timer } from "./waiting.js";
 
 /** A session that lasts this long wipes out the failures before it. */
 const STABLE_MS = 10_000;

@@ -1,5 +1,3 @@
-import type { Cancellation } from "../../protocol/cancellation.js";
-
 export type Timer = ReturnType<typeof setTimeout>;
 
 /** How long we wait for something that a call can do without. */
@@ -23,13 +21,5 @@ export function atMost(limitMs: number, work: Promise<unknown>): Promise<void> {
     const timer = setTimeout(resolve, limitMs);
     const done = () => resolve(clearTimeout(timer));
     work.then(done, done);
-  });
-}
-
-/** One caller's wait for work that others may share, and which goes on without it. */
-export function unlessAborted<T>(cancellation: Cancellation, work: Promise<T>): Promise<T> {
-  return new Promise((resolve, reject) => {
-    cancellation.onAbort(reject);
-    work.then(resolve, reject).finally(() => cancellation.offAbort(reject));
   });
 }
