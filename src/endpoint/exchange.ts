@@ -43,9 +43,13 @@ export function bodyTooLarge(maxBytes: number): McpError {
 
 /** Sends a framework's parsed body down the same path as any other. */
 export function parsedBodyText(body: unknown): Uint8Array | string {
+  if (body === undefined) {
+    const message = "The server's framework has read the request body: pass it on as the parsed body";
+    throw new McpError(ErrorCode.InternalError, message, { status: 500 });
+  }
   if (typeof body === "string" || body instanceof Uint8Array) return body;
   try {
-    return JSON.stringify(body) ?? "";
+    return JSON.stringify(body);
   } catch {
     throw new McpError(ErrorCode.InvalidRequest, "The message nests too deeply (option maxDepth)", { status: 400 });
   }

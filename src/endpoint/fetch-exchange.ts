@@ -52,7 +52,8 @@ export class FetchExchange implements Exchange {
   }
 
   async readBody(maxBytes: number): Promise<Uint8Array | string> {
-    if (this.#context?.parsedBody !== undefined) return parsedBodyText(this.#context.parsedBody);
+    const parsedBody = this.#context?.parsedBody;
+    if (parsedBody !== undefined || this.#request.bodyUsed) return parsedBodyText(parsedBody);
     const declared = this.headers["content-length"];
     if (Number(declared) > maxBytes) throw bodyTooLarge(maxBytes);
     // The runtime holds a body to its declared length, and reads it whole much faster than through a stream.

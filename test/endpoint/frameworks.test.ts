@@ -44,3 +44,13 @@ test("a parsed body may be handed to either adapter", async () => {
   const response = await createHandler(fixture().server)(request, { parsedBody: await request.json() });
   expect((await response.json()).result.content[0].text).toBe("stepped");
 });
+
+test("a body that was read and not handed on is the server's fault, and the error says so", async () => {
+  const request = new Request("http://localhost/mcp", { method: "POST", ...modern("tools/list", {}) });
+  await request.json();
+  const response = await createHandler(fixture().server)(request);
+  expect([response.status, (await response.json()).error.message]).toEqual([
+    500,
+    expect.stringContaining("parsed body"),
+  ]);
+});
