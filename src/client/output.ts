@@ -28,7 +28,7 @@ export class OutputSchemas {
     if (result.structuredContent === undefined)
       return fault("has no structuredContent, which its outputSchema promises");
     try {
-      known.check ??= (await import("../protocol/json-schema.js")).compileJsonSchema(known.schema);
+      known.check ??= (await import("../protocol/json-schema.js")).compileJsonSchema(known.schema, { lenient: true });
       const problem = known.check(result.structuredContent);
       return problem === undefined ? undefined : fault(`does not match its outputSchema: ${quote(problem, 200)}`);
     } catch (error) {

@@ -1,4 +1,4 @@
-import { dereference, type SchemaDraft, Validator } from "@cfworker/json-schema";
+import { dereference, type Schema, type SchemaDraft, type ValidationResult, Validator } from "@cfworker/json-schema";
 import { quote } from "./errors.js";
 import type { JsonObject } from "./json.js";
 
@@ -18,15 +18,29 @@ export type JsonSchemaCheck = (value: unknown) => string | undefined;
 /**
  * Compiles a schema of 2020-12, or of the dialect that it names. Throws for a dialect that we do not know.
  * A `$ref` is never fetched: the check throws when it meets one that the schema itself does not hold.
+ * A peer's schema is read leniently, since its own validator has had the last word on formats and on regex syntax.
  */
-export function compileJsonSchema(schema: JsonObject): JsonSchemaCheck {
+export function compileJsonSchema(schema: JsonObject, { lenient = false } = {}): JsonSchemaCheck {
   const named = schema.$schema;
   const draft = named === undefined ? "2020-12" : DIALECTS.get(String(named).replace(/^https?:\/\/|#$/g, ""));
   if (!draft) throw new TypeError(`The JSON Schema dialect ${quote(named)} is not supported`);
   // The validator writes on the schema that it is given.
-  const validator = new Validator(JSON.parse(JSON.stringify(schema)), draft, true);
+  const copy = asJson(schema);
+  for (const part of lenient ? Object.values(dereference(copy)).filter((part) => typeof part !== "boolean") : []) {
+    delete part.format;
+    if (!isPattern(part.pattern)) delete part.pattern;
+  }
+  const validator = new Validator(copy, draft, true);
+  function validate(value: unknown): ValidationResult {
+    try {
+      return validator.validate(value);
+    } catch {
+      // It throws at a member that is `undefined`, which the wire leaves out.
+      return validator.validate(asJson(value));
+    }
+  }
   return (value) => {
-    const { errors } = validator.validate(value);
+    const { errors } = validate(value);
     // Errors run from the outermost keyword inwards; the innermost says most.
     const cause = errors.findLast(({ keyword }) => keyword !== "false") ?? errors[0];
     if (!cause) return undefined;
@@ -37,7 +51,7 @@ export function compileJsonSchema(schema: JsonObject): JsonSchemaCheck {
 
 /** Throws for the mistakes in a schema that would otherwise show only when some value meets them. */
 export function checkJsonSchema(schema: JsonObject): void {
-  const parts = dereference(JSON.parse(JSON.stringify(schema)));
+  const parts = dereference(asJson(schema));
   for (const part of Object.values(parts)) {
     if (typeof part === "boolean") continue;
     const { type = [], required = [], pattern, $ref, __absolute_ref__: target = $ref } = part;
@@ -45,6 +59,18 @@ export function checkJsonSchema(schema: JsonObject): void {
     if (unknownType !== undefined) throw new TypeError(`${quote(unknownType)} is not a JSON Schema type`);
     if (!Array.isArray(required)) throw new TypeError('"required" must be an array of names');
     if (target !== undefined && !(target in parts)) throw new TypeError(`$ref ${quote($ref)} is not within the schema`);
-    if (pattern !== undefined) new RegExp(pattern, "u");
+    if (!isPattern(pattern)) throw new TypeError(`${quote(pattern)} is not a valid regular expression with the u flag`);
   }
+}
+
+function isPattern(pattern = ""): boolean {
+  try {
+    return Boolean(new RegExp(pattern, "u"));
+  } catch {
+    return false;
+  }
+}
+
+function asJson(value: unknown): Schema {
+  return JSON.parse(JSON.stringify(value));
 }

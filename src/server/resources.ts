@@ -34,7 +34,7 @@ export interface TemplateDefinition extends Omit<ResourceDefinition, "size"> {
 }
 
 /** Text, bytes or a full result. Nothing means that there is no such resource. */
-type Reading = Awaitable<string | Uint8Array | ReadResourceResult | InputRequiredResult | undefined>;
+type Reading = Awaitable<string | Uint8Array | ReadResourceResult | InputRequiredResult | null | undefined>;
 
 export type ResourceHandler = (ctx: Context) => Reading;
 
@@ -111,7 +111,7 @@ function resultMaker(definition: ResourceDefinition): (uri: string, value: unkno
   checkCacheHints(definition);
   const { mimeType, _meta, ttlMs = 0, cacheScope = "private" } = definition;
   return (uri, value) => {
-    if (value === undefined) throw resourceNotFound(uri);
+    if (value == null) throw resourceNotFound(uri);
     // An MCP App reads its settings from the contents' `_meta`.
     const about = { uri, mimeType, _meta };
     if (typeof value === "string") return { contents: [{ ...about, text: value }], ttlMs, cacheScope };

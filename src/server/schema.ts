@@ -31,9 +31,24 @@ export function compileSchema(schema: Schema): CompiledSchema {
     );
   }
   return {
-    describe: (side) => standard.jsonSchema[side]({ target: "draft-2020-12" }),
+    describe: (side) => withRootInlined(standard.jsonSchema[side]({ target: "draft-2020-12" })),
     validate: (value) => standard.validate(value),
   };
+}
+
+/** zod moves a schema that has an `id` into `$defs`, where no client looks for its properties. */
+function withRootInlined(schema: JsonObject): JsonObject {
+  const root = definitionOf(schema.$ref, schema);
+  if (!root) return schema;
+  const { $ref, $defs, ...rest } = schema;
+  const isRecursive = JSON.stringify($defs).includes(JSON.stringify($ref));
+  const kept = Object.entries($defs as JsonObject).filter(([, definition]) => isRecursive || definition !== root);
+  return { ...root, ...rest, ...(kept.length > 0 && { $defs: Object.fromEntries(kept) }) };
+}
+
+export function definitionOf(ref: unknown, { $defs }: JsonObject): JsonObject | undefined {
+  const definition = typeof ref === "string" && isObject($defs) && $defs[ref.replace("#/$defs/", "")];
+  return isObject(definition) ? definition : undefined;
 }
 
 function compilePlain(schema: unknown): CompiledSchema {

@@ -24,6 +24,29 @@ describe.each([
     expect((await client.callTool("a", { region: "eu" })).structuredContent).toEqual({ region: "eu" });
   });
 
+  test("has its valid results accepted, whatever their formats, patterns and undefined members", async () => {
+    const server = create();
+    const output = z.object({ page: z.url(), code: z.string().regex(/^a-b$/), note: z.string().optional() });
+    const value = { page: "https://example.com/Köln", code: "a-b", note: undefined };
+    server.tool("zod", { output }, () => value);
+    server.tool("plain", { output: { properties: { note: { type: "string" } } } }, () => value);
+    const client = clientOf(await reach(server));
+    for (const { name } of await client.listTools())
+      expect((await client.callTool(name)).structuredContent).toEqual(value);
+  });
+
+  test("lists the properties of a schema that has an id, and takes null for no resource", async () => {
+    const server = create();
+    const input = z.object({ region: z.string().meta({ "x-mcp-header": "Region" }) }).meta({ id: "Place" });
+    server.tool("go", { input }, ({ region }) => region);
+    server.prompt("plan", { input }, ({ region }) => region);
+    server.resource("rows://1", {}, () => null);
+    const client = clientOf(await reach(server));
+    expect((await client.listTools())[0].inputSchema.required).toEqual(["region"]);
+    expect((await client.listPrompts())[0].arguments).toEqual([{ name: "region", required: true }]);
+    await expect(client.readResource("rows://1")).rejects.toMatchObject({ code: ErrorCode.InvalidParams });
+  });
+
   test("asks over several rounds, then reports progress and logs", async () => {
     const server = create();
     server.tool("deploy", {}, async (_args, ctx) => {
