@@ -1,8 +1,9 @@
 // The four things that a handler can ask for: how each is requested, and which answers fit.
-import { isObject, type JsonObject } from "../protocol/json.js";
+import { isObject } from "../protocol/json.js";
 import type { Root, SamplingRequest, SamplingResult } from "../protocol/types.js";
+import { toForm } from "./form.js";
 import type { Question } from "./questions.js";
-import { type CompiledSchema, compileSchema, describeObject, type Schema, type Verdict } from "./schema.js";
+import { compileSchema, describeIssues, describeObject, type Schema, type Verdict } from "./schema.js";
 import { ToolError } from "./tool-error.js";
 
 /** What the person did, for a handler that deals with a refusal by itself. */
@@ -12,10 +13,18 @@ const ELICIT = "elicitation/create";
 
 export function formQuestion(message: string, schema: Schema, wantsOutcome: boolean): Question<unknown> {
   const form = compileSchema(schema);
-  const accept = (verdict: Verdict) =>
-    verdict.issues ? undefined : { value: wantsOutcome ? { action: "accept", content: verdict.value } : verdict.value };
+  let shown = message;
+  function accept(verdict: Verdict): { value: unknown } | undefined {
+    if (!verdict.issues) return { value: wantsOutcome ? { action: "accept", content: verdict.value } : verdict.value };
+    // The form cannot show every rule, so the person is told why they see it again.
+    shown = `${message}\n\nThe last answer was not accepted. ${describeIssues(verdict.issues)}`;
+    return undefined;
+  }
   return {
-    request: () => ({ method: ELICIT, params: { mode: "form", message, requestedSchema: describeForm(form) } }),
+    request: () => ({
+      method: ELICIT,
+      params: { mode: "form", message: shown, requestedSchema: toForm(describeObject(form)) },
+    }),
     read({ action, content }) {
       if (action !== "accept") return refusal(action, message, wantsOutcome);
       const verdict = form.validate(content ?? {});
@@ -50,21 +59,4 @@ function refusal(action: unknown, message: string, wantsOutcome: boolean): { val
   if (action !== "decline" && action !== "cancel") return undefined;
   if (wantsOutcome) return { value: { action } };
   throw new ToolError(`The user ${action === "decline" ? "declined" : "dismissed"} the question: ${message}`);
-}
-
-/** Clients draw forms from a flat subset of JSON Schema (Elicitation, "Requested Schema"). */
-function describeForm(form: CompiledSchema): JsonObject {
-  const { properties = {}, required } = describeObject(form) as {
-    properties?: Record<string, JsonObject>;
-    required?: unknown;
-  };
-  const fields = Object.entries(properties).map(([name, field]) => {
-    // ArkType and Valibot leave an enum's type unsaid.
-    const type = field.type ?? (Array.isArray(field.enum) ? "string" : undefined);
-    if (typeof type === "string" && type !== "object") return [name, { ...field, type }];
-    throw new TypeError(
-      `The form field "${name}" must be a string, a number, a boolean, an enum or an array of an enum`,
-    );
-  });
-  return { type: "object", properties: Object.fromEntries(fields), required };
 }

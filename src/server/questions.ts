@@ -1,6 +1,6 @@
 // Asking by replay (Multi Round-Trip Requests): an unanswered question ends this run, and the retry starts afresh.
 import { capabilitiesOf } from "../protocol/call.js";
-import { invalidParams } from "../protocol/errors.js";
+import { invalidParams, quote } from "../protocol/errors.js";
 import { ASKING_METHODS, capabilitiesFor, requireCapabilities, tooManyRounds } from "../protocol/input.js";
 import { isObject, type JsonObject } from "../protocol/json.js";
 import type { Call } from "../protocol/service.js";
@@ -29,6 +29,7 @@ export class Questions {
   readonly #answers: Map<string, JsonObject>;
   readonly #fresh: JsonObject;
   readonly #open = new Map<string, InputRequest>();
+  readonly #asked = new Map<string, Question<unknown>>();
 
   constructor(call: Call, fresh: JsonObject = {}, replay?: Replay) {
     this.ownState = replay?.own;
@@ -56,6 +57,13 @@ export class Questions {
   }
 
   ask<T>(key: string, question: Question<T>): Promise<T> {
+    // In a loop, one answer would confirm every item, or spin the process for ever. Only the roots are always the same.
+    if ((this.#asked.get(key) ?? question) !== question) {
+      throw new TypeError(
+        `The key ${quote(key)} was used twice: give each question of a call its own, as by a counter`,
+      );
+    }
+    this.#asked.set(key, question);
     const answer = this.#answer(key, question);
     // Of questions started together, the handler awaits only the first before it unwinds.
     answer.catch(() => {});
@@ -88,7 +96,8 @@ export class Questions {
     const request = question.request();
     this.#checkAskable(request);
     this.#open.set(key, request);
-    throw new Error(`The question "${key}" has no answer yet. This run ends here, and the handler runs again with it.`);
+    const advice = "Await each promise that leads to a question at once, or several with Promise.all";
+    throw new Error(`The question ${quote(key)} has no answer yet, so this run of the handler ends. ${advice}`);
   }
 
   #checkAskable(request: InputRequest): void {

@@ -204,3 +204,50 @@ test("any state comes back whole, and any damage to it is -32602", async () => {
   );
   await fc.assert(property, { seed: 2322, numRuns: 100 });
 });
+
+test("a key that is used twice fails the call, so that one answer never stands for two questions", async () => {
+  const { server, call, logger } = await start();
+  server.tool("insist", {}, async (_, ctx) => {
+    await Promise.all([ctx.roots(), ctx.roots()]);
+    while ((await ctx.ask("word", "?", word)).word !== "please");
+    return "done";
+  });
+  const asking = (text) => call("insist", { inputResponses: { roots: { roots: [] }, word: say(text) } });
+  expect(textOf(await asking("please"))).toBe("done");
+  expect((await asking("now")).result.isError).toBe(true);
+  expect(logger.lines).toHaveLength(1);
+});
+
+test("a form that is shown again says why", async () => {
+  const { server, call } = await start();
+  const form = word.refine(({ word }) => word === "please", "Be polite");
+  server.tool("door", {}, async (_, ctx) => (await ctx.ask("q", "The word?", form)).word);
+  const { result } = await call("door", { inputResponses: { q: say("now") } });
+  expect(result.inputRequests.q.params.message).toMatch(/^The word\?.*Be polite$/s);
+});
+
+test("common zod fields are drawn in the subset that clients accept, or refused", async () => {
+  const { server, call, logger } = await start();
+  const choice = z.union([z.literal("a").meta({ title: "A" }), z.literal("b")]);
+  const form = z.object({
+    note: z.string().nullable().default(null),
+    size: z.enum(["s", "m"]).meta({ id: "Size" }).nullish(),
+    id: z.uuid(),
+    one: choice,
+    many: z.array(choice),
+  });
+  server.tool("form", {}, (_, ctx) => ctx.ask("q", "?", form.meta({ id: "Form" })));
+  server.tool("list", {}, (_, ctx) => ctx.ask("q", "?", z.object({ words: z.array(z.string()) })));
+  const options = [
+    { const: "a", title: "A" },
+    { const: "b", title: "b" },
+  ];
+  expect((await call("form")).result.inputRequests.q.params.requestedSchema.properties).toEqual({
+    note: { type: "string" },
+    size: { type: "string", enum: ["s", "m"] },
+    id: { type: "string", pattern: expect.any(String) },
+    one: { type: "string", oneOf: options },
+    many: { type: "array", items: { anyOf: options } },
+  });
+  expect([(await call("list")).result.isError, logger.lines.length]).toEqual([true, 1]);
+});
