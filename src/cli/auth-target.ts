@@ -2,9 +2,8 @@ import type { LoginOptions } from "../auth.js";
 import { signInOptions } from "./auth-sign-in.js";
 import { usageError } from "./failure.js";
 import type { TargetFlags } from "./flags.js";
-import { readText } from "./input.js";
 import type { Invocation } from "./invocation.js";
-import { describeTarget, readKeyPair, resolveTarget } from "./target.js";
+import { describeTarget, readTls, resolveTarget } from "./target.js";
 import { safeLine } from "./terminal.js";
 import { createTrace } from "./trace.js";
 
@@ -13,13 +12,11 @@ export async function resolveLoginTarget(invocation: Invocation<TargetFlags>) {
   const { flags, signal } = invocation;
   const { target } = await resolveTarget(invocation);
   if (!("url" in target)) throw usageError("A stdio server has no sign-in: it takes credentials from its environment");
-  const pair = await readKeyPair("--cert and --key", flags.cert, flags.key);
-  const ca = flags.ca && (await readText(flags.ca));
   const options: LoginOptions = {
     ...(await signInOptions(flags)),
     headers: target.headers,
-    tls: (ca ?? pair) ? { ca, ...pair } : undefined,
-    onTraffic: flags.trace ? createTrace(undefined) : undefined,
+    tls: await readTls(flags),
+    onTraffic: flags.trace ? createTrace() : undefined,
     signal,
   };
   return { url: target.url, shown: safeLine(describeTarget(target)), options };

@@ -6,6 +6,7 @@ import type { ArgumentFlags, SaveFlags } from "./flags.js";
 import type { Invocation } from "./invocation.js";
 import { explain } from "./run.js";
 import { fieldsOf } from "./schema.js";
+import { hideSecrets } from "./secrets.js";
 import { type ClientFlags, withClient } from "./session.js";
 import { resolveTarget } from "./target.js";
 import { note, printJson, safeText, stderrStyle } from "./terminal.js";
@@ -32,7 +33,10 @@ export async function run(invocation: Invocation<ClientFlags & ArgumentFlags & S
 
   if (flags.json) printJson(result);
   else if (result.isError) showError(result);
-  else {
+  else if (flags.output && result.content.length > 0 && result.content.every((part) => part.type === "text")) {
+    const text = result.content.map((part) => part.text).join("\n");
+    await createPrinter(name, flags, { isExact: true }).resource({ uri: name, text });
+  } else {
     const printer = createPrinter(name, flags);
     for (const part of result.content) await printer.content(part);
     if (result.content.length === 0 && result.structuredContent !== undefined) printJson(result.structuredContent);
@@ -46,5 +50,5 @@ function unlessRefused(error: unknown): undefined {
 
 function showError({ content }: ToolResult): void {
   const text = content.map((part) => (part.type === "text" ? part.text : `(${part.type})`)).join("\n");
-  note(`${stderrStyle("red", "tool error:")} ${safeText(text || "It gave no reason")}`);
+  note(`${stderrStyle("red", "tool error:")} ${safeText(hideSecrets(text) || "It gave no reason")}`);
 }

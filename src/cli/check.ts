@@ -1,24 +1,30 @@
-import { createClient, type JsonObject, type Logger, type ServerCapabilities, type Tool } from "../client.js";
+import {
+  createClient,
+  ErrorCode,
+  type JsonObject,
+  type Logger,
+  McpError,
+  type ServerCapabilities,
+  type Tool,
+} from "../client.js";
 import { notListed, readArguments, typeArguments } from "./arguments.js";
 import { AUTH_RULES, ORIGIN_RULE, PUBLIC_URL_RULE } from "./check/access-rules.js";
 import { findGenerations } from "./check/generations.js";
 import { HEADER_RULES } from "./check/header-rules.js";
-import { createSend, resultOf } from "./check/probe.js";
+import { createSend, resultOf, type SenderSettings } from "./check/probe.js";
 import { REPLY_RULES } from "./check/reply-rules.js";
 import { describeGenerations, type Finding, printFinding, printGenerations, toFinding } from "./check/report.js";
 import { describeReply, type Rule, type Subject } from "./check/rule.js";
-import { Exit, failure, usageError } from "./failure.js";
-import type { ArgumentFlags, OutputFlags, TargetFlags } from "./flags.js";
-import { readText } from "./input.js";
+import { Exit, usageError } from "./failure.js";
+import type { ArgumentFlags, TargetFlags } from "./flags.js";
 import type { Invocation } from "./invocation.js";
 import { fieldsOf } from "./schema.js";
 import { keepSecretHeaders } from "./secrets.js";
-import { describeTarget, openTarget, readKeyPair, resolveTarget, type UrlTarget } from "./target.js";
+import { describeTarget, openTarget, readTls, resolveTarget, type UrlTarget } from "./target.js";
 import { print, printJson } from "./terminal.js";
+import { createTrace } from "./trace.js";
 
-type Flags = TargetFlags & OutputFlags & ArgumentFlags;
-
-const DEFAULT_TIMEOUT_MS = 10_000;
+type Flags = TargetFlags & ArgumentFlags & { json?: boolean; timeoutMs: number };
 
 export async function run(invocation: Invocation<Flags>): Promise<number> {
   const { flags } = invocation;
@@ -26,15 +32,11 @@ export async function run(invocation: Invocation<Flags>): Promise<number> {
   if (!("url" in target)) throw usageError("check audits HTTP, so it needs a server with a URL");
   const subject = await examine(target, words, invocation);
   const { generations } = subject;
-  const rules = rulesFor(subject);
   const isLocked = [401, 403].includes(generations.discovery.status);
+  const rules = rulesFor(subject, isLocked);
   if (rules.length === 0) {
     const message = `No MCP server answered at ${describeTarget(target)}: ${describeReply(generations.discovery)}`;
-    throw failure(
-      Exit.Unreachable,
-      message,
-      "Check that the server runs, and that this is its endpoint; most end in /mcp.",
-    );
+    throw new McpError(generations.discovery.status === 0 ? ErrorCode.Unavailable : ErrorCode.BadReply, message);
   }
 
   if (!flags.json) printGenerations(generations);
@@ -52,13 +54,13 @@ export async function run(invocation: Invocation<Flags>): Promise<number> {
   return isLocked ? Exit.Unauthorized : Exit.Success;
 }
 
-function rulesFor({ generations: { modern, legacy, sse, discovery }, isFromRegistry }: Subject): Rule[] {
+function rulesFor({ generations: { modern, legacy, sse }, isFromRegistry }: Subject, isLocked: boolean): Rule[] {
   const answers = modern || legacy || sse;
   return [
     ...(isFromRegistry ? [PUBLIC_URL_RULE] : []),
     ...(answers ? [ORIGIN_RULE] : []),
     ...(modern ? [...REPLY_RULES, ...HEADER_RULES] : []),
-    ...(answers || discovery.status === 401 || discovery.status === 403 ? AUTH_RULES : []),
+    ...(answers || isLocked ? AUTH_RULES : []),
   ];
 }
 
@@ -73,21 +75,17 @@ async function examine(
   invocation: Invocation<Flags>,
 ): Promise<Subject> {
   const { flags, signal } = invocation;
-  const { timeoutMs = DEFAULT_TIMEOUT_MS } = flags;
   const given = await readArguments(pairs, flags);
-  const { tools, invalidTools, authorization } = await visitAsClient(target, flags, timeoutMs);
+  const settings = { timeoutMs: flags.timeoutMs, signal, onTraffic: flags.trace ? createTrace() : undefined };
+  const { url, tools, invalidTools, authorization } = await visitAsClient(target, flags, settings);
   const headers = { ...target.headers, ...(authorization && { authorization }) };
   keepSecretHeaders(headers);
-  const tls = {
-    ca: flags.ca && (await readText(flags.ca)),
-    ...(await readKeyPair("--cert and --key", flags.cert, flags.key)),
-  };
-  const send = createSend({ url: target.url, headers, tls, timeoutMs, signal });
-  const generations = await findGenerations(target.url, send);
+  const send = createSend({ ...settings, url, headers, tls: await readTls(flags) });
+  const generations = await findGenerations(url, send);
   const tool = tools.find((listed) => listed.name === name);
   if (name !== undefined && !tool && tools.length > 0) throw notListed("tool", name, tools);
   return {
-    url: target.url,
+    url,
     send,
     generations,
     capabilities: (resultOf(generations.discovery)?.capabilities ?? {}) as ServerCapabilities,
@@ -98,22 +96,35 @@ async function examine(
   };
 }
 
-/** Our client knows the stored sign-ins, and which tools a client must drop. */
-async function visitAsClient(target: UrlTarget, flags: Flags, timeoutMs: number) {
+/** Our client knows the stored sign-ins, which redirects are safe to follow, and which tools a client must drop. */
+async function visitAsClient(
+  target: UrlTarget,
+  flags: Flags,
+  { timeoutMs, signal, onTraffic }: Pick<SenderSettings, "timeoutMs" | "signal" | "onTraffic">,
+) {
   const invalidTools: string[] = [];
   const warn = ({ tool, reason }: JsonObject) => tool !== undefined && invalidTools.push(`${tool}: ${reason}`);
   const logger: Logger = { debug() {}, info() {}, warn, error() {} };
+  let { url } = target;
   let authorization: string | undefined;
-  const service = await openTarget(target, flags, {
-    logger,
-    hasPerson: false,
-    onTraffic(event) {
-      if (event.kind === "request") authorization = event.headers.authorization;
+  const service = await openTarget(
+    target,
+    { ...flags, trace: false },
+    {
+      logger,
+      protocol: "auto",
+      hasPerson: false,
+      onTraffic(event) {
+        onTraffic?.(event);
+        if (event.kind !== "request") return;
+        authorization = event.headers.authorization;
+        if (event.headers["mcp-method"] === "server/discover") url = event.url;
+      },
     },
-  });
+  );
   const client = createClient(service, { timeoutMs });
   // Whatever is wrong, the rules will find and describe.
-  const tools = await client.listTools().catch((): Tool[] => []);
+  const tools = await client.listTools({ signal }).catch((): Tool[] => []);
   await client.close();
-  return { tools, invalidTools, authorization };
+  return { url, tools, invalidTools, authorization };
 }

@@ -5,6 +5,8 @@ import { addSignInFlags } from "./auth-sign-in.js";
 import {
   type AddFlags,
   addArgumentFlags,
+  addCheckFlags,
+  addJsonFlag,
   addListenFlags,
   addLogFlags,
   addOutputFlags,
@@ -40,7 +42,7 @@ const addInspectorFlags = flagGroup("The inspector", () => [
 const LOCAL = "http://127.0.0.1:3000/mcp";
 const REMOTE = "https://mcp.example.com/mcp";
 const CHILD = "npx -y @modelcontextprotocol/server-everything";
-const CLIENT_FLAGS = [addOutputFlags, addTargetFlags, addSignInFlags];
+const CLIENT_FLAGS = [addJsonFlag, addOutputFlags, addTargetFlags, addSignInFlags];
 
 export const COMMANDS: Record<keyof typeof SUMMARIES, CommandEntry> = {
   serve: {
@@ -117,13 +119,13 @@ export const COMMANDS: Record<keyof typeof SUMMARIES, CommandEntry> = {
       `millrace check ${LOCAL} check region=eu item=gears`,
       "millrace check server.json --json",
     ],
-    flags: [addArgumentFlags, ...CLIENT_FLAGS],
+    flags: [addArgumentFlags, addJsonFlag, addCheckFlags, addTargetFlags, addSignInFlags],
     load: () => import("./check.js"),
   },
   inspect: {
     usage: "[options] <target>",
     examples: [`millrace inspect ${LOCAL}`, `millrace inspect -- ${CHILD}`],
-    flags: [addInspectorFlags, ...CLIENT_FLAGS],
+    flags: [addInspectorFlags, addOutputFlags, addTargetFlags, addSignInFlags],
     load: () => import("./inspect.js"),
   },
   login: {

@@ -34,12 +34,7 @@ export function createPrinter(stem: string, { output }: SaveFlags, { isExact = f
       process.stdout.write(bytes);
       return;
     }
-    const ownName = `${
-      stem
-        .replace(/[^\w-]+/g, "-")
-        .replace(/^-|-$/g, "")
-        .slice(0, 64) || "content"
-    }`;
+    const ownName = stem.match(/\w+/g)?.join("-").slice(0, 64) ?? "content";
     const name = output ?? `${ownName}.${EXTENSION.exec(mimeType)?.[1]?.toLowerCase() ?? "bin"}`;
     const path = await writeNumbered(name, bytes, output !== undefined && saved++ === 0);
     note(`Saved ${safeLine(mimeType)} (${bytes.length} bytes) to ${path}`);

@@ -1,4 +1,6 @@
 // The groups of flags that commands share. Help loads this file: keep it free of the library.
+import { existsSync, statSync } from "node:fs";
+import { dirname } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { SignInFlags } from "./auth-sign-in.js";
 
@@ -59,8 +61,15 @@ export interface OutputFlags {
   maxMessageBytes?: number;
 }
 
-export const addOutputFlags = flagGroup("Options", () => [
+export const addJsonFlag = flagGroup("Options", () => [
   new Option("--json", "print JSON, in a format that stays stable"),
+]);
+
+export const addCheckFlags = flagGroup("Options", () => [
+  wholeNumber("--timeout-ms <n>", "how long to wait for each reply", { min: 1 }).default(10_000),
+]);
+
+export const addOutputFlags = flagGroup("Options", () => [
   new Option("-v, --verbose", "show debug messages, and what a stdio server writes to stderr"),
   wholeNumber("--timeout-ms <n>", "how long to wait without progress (default: 60000)", { min: 1 }),
   wholeNumber("--total-timeout-ms <n>", "how long to wait in all (default: 3600000)", { min: 1 }),
@@ -81,8 +90,14 @@ export interface SaveFlags {
   output?: string;
 }
 
+const isFolder = (path: string) => existsSync(path) && statSync(path).isDirectory();
+
 export const addSaveFlag = flagGroup("Options", () => [
-  new Option("-o, --output <file>", 'save images, audio and resources here; "-" is stdout').conflicts("json"),
+  new Option("-o, --output <file>", 'save the content here; "-" is stdout').conflicts("json").argParser((path) => {
+    // To find out afterwards would lose the result of a call that has run.
+    if (isFolder(dirname(path)) && !isFolder(path)) return path;
+    throw new InvalidArgumentError("It must name a file, in a folder that exists.");
+  }),
 ]);
 
 export interface QuestionFlags {

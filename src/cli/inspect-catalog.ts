@@ -4,6 +4,7 @@ import type { CallOptions, Client, Implementation, JsonObject, Result, Tool } fr
 import { messageOf } from "./failure.js";
 import { label } from "./inspect-messages.js";
 import type { Catalog, FormField, Item, Words } from "./inspect-types.js";
+import { noneIfUnknown } from "./list.js";
 import { asText, describeType, type Field, fieldsOf, promptFields, typedValue } from "./schema.js";
 
 const HINTS = { readOnlyHint: "read-only", destructiveHint: "destructive", idempotentHint: "idempotent" } as const;
@@ -29,7 +30,7 @@ export async function readCatalog(client: Client): Promise<{ catalog: Catalog; a
     describe: (listed: T) => Action & { tags?: unknown[] },
   ): Promise<void> {
     try {
-      for (const listed of capabilities?.[tab] ? await read(fresh) : []) {
+      for (const listed of capabilities?.[tab] ? await read(fresh).catch(noneIfUnknown) : []) {
         const { tags = [], ...action } = describe(listed);
         const definition = JSON.stringify(listed);
         // It stays the same for as long as the item does, and so does the item's form on the page.

@@ -43,12 +43,7 @@ async function readLists(client: Client, only: string | undefined) {
 
   async function read<Item>(kind: "tools" | "resources" | "prompts", list: () => Promise<Item[]>) {
     if (only !== undefined && only !== kind) return undefined;
-    if (!capabilities?.[kind]) return [];
-    return list().catch((error) => {
-      // Many servers that have resources do not know of templates.
-      if (error instanceof McpError && error.code === ErrorCode.MethodNotFound) return [];
-      throw error;
-    });
+    return capabilities?.[kind] ? list().catch(noneIfUnknown) : [];
   }
   const [tools, resources, resourceTemplates, prompts] = await Promise.all([
     read("tools", client.listTools),
@@ -57,6 +52,12 @@ async function readLists(client: Client, only: string | undefined) {
     read("prompts", client.listPrompts),
   ]);
   return { tools, resources, resourceTemplates, prompts };
+}
+
+/** Many servers that have resources do not know of templates. */
+export function noneIfUnknown(error: unknown): never[] {
+  if (error instanceof McpError && error.code === ErrorCode.MethodNotFound) return [];
+  throw error;
 }
 
 function usageOf(field: Field): string {

@@ -12,7 +12,7 @@ export async function runProgram(argv: readonly string[]): Promise<void> {
 
   const program = new Command("millrace")
     .version(createRequire(import.meta.url)("mcp-millrace/package.json").version)
-    .showHelpAfterError("Add --help to see the options and some examples.")
+    .showHelpAfterError('Add --help to see the options and some examples. A stdio command goes last, after "--".')
     .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? Exit.Success : Exit.Usage));
   program.helpInformation = () => `${OVERVIEW}\n`;
 

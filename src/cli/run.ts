@@ -3,11 +3,11 @@ import type { Command } from "commander";
 import { ErrorCode, McpError } from "../client.js";
 import { Exit, type Failure, failure, isFailure, messageOf, usageError } from "./failure.js";
 import type { CommandModule, Invocation } from "./invocation.js";
-import { hideSecrets } from "./secrets.js";
+import { hideHeader, hideSecrets } from "./secrets.js";
 import { flagFor } from "./serve-flags.js";
 import { note, printJson, safeText, stderrStyle } from "./terminal.js";
 
-const SIGN_IN = 'Sign in with "millrace login <url>", or send a token with --header "Authorization: Bearer ...".';
+const TOKEN = '--header "Authorization: Bearer ..."';
 const TRACE = "Add --trace to see each exchange.";
 
 /** The exit code and the next step for each fault that is not the server's refusal of a request. */
@@ -16,8 +16,8 @@ const FAULTS: Record<number, [exitCode: number, hint?: string]> = {
   [ErrorCode.BadReply]: [Exit.Unreachable, `Check that this is an MCP endpoint; most URLs end in /mcp. ${TRACE}`],
   [ErrorCode.OutcomeUnknown]: [Exit.Unreachable, "See whether the call took effect before you repeat it."],
   [ErrorCode.LimitExceeded]: [Exit.Unreachable],
-  [ErrorCode.Unauthorized]: [Exit.Unauthorized, SIGN_IN],
-  [ErrorCode.Forbidden]: [Exit.Unauthorized],
+  [ErrorCode.Unauthorized]: [Exit.Unauthorized, `Sign in with "millrace login <url>", or send a token with ${TOKEN}.`],
+  [ErrorCode.Forbidden]: [Exit.Unauthorized, `Check that your credentials allow this. ${TRACE}`],
   [ErrorCode.RateLimited]: [Exit.Refused, "Wait a while, then try again."],
   [ErrorCode.Timeout]: [Exit.Timeout],
   [ErrorCode.MethodNotFound]: [Exit.Refused, 'Run "millrace info" to see what the server offers.'],
@@ -30,6 +30,15 @@ const CODE_BY_STATUS: Record<number, number> = {
   403: ErrorCode.Forbidden,
   404: ErrorCode.BadReply,
 };
+
+/** Faults that share a code with others, but have a next step of their own. */
+const HINTS: [cause: RegExp, hint: string | undefined][] = [
+  [/certificate/i, "If it is from a private authority, trust that with --ca <file>."],
+  [/wrong version number/, "That port does not speak TLS. Try http:// in place of https://."],
+  [/offers no sign-in/, `Add ${TOKEN}, or the header that it documents.`],
+  [/outputSchema/, "The tool has run. With --json, the error's data is its result."],
+  [/millrace login|redirects \(HTTP/, undefined],
+];
 
 let knownFlags: readonly (string | undefined)[] = [];
 
@@ -58,7 +67,8 @@ export async function runCommand(
     note(`${stderrStyle("red", "error:")} ${safeText(hideSecrets(message))}`);
     if (hint) note(safeText(hideSecrets(hint)));
     if (verbose && error instanceof Error) note(stderrStyle("dim", safeText(hideSecrets(error.stack ?? ""))));
-    if (json) printJson({ error: { message: hideSecrets(message), exitCode, code, data } });
+    const hidden = (name: string, member: unknown) => (typeof member === "string" ? hideHeader(name, member) : member);
+    if (json) printJson(JSON.parse(JSON.stringify({ error: { message, exitCode, code, data } }, hidden)));
     process.exitCode = exitCode;
   }
   await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write("", done))));
@@ -70,18 +80,17 @@ export function explain(error: unknown): Failure {
   // The library throws these for a bad option, and Node the others for a file that it cannot open.
   if (error instanceof TypeError || (error instanceof Error && "path" in error)) return usageError(withFlags(error));
   if (!(error instanceof McpError)) return failure(Exit.Failed, messageOf(error), "Add --verbose to see more.");
-  const [exitCode, hint] = FAULTS[error.code] ?? FAULTS[CODE_BY_STATUS[error.status ?? 0] ?? 0] ?? [Exit.Refused];
+  const [exitCode, hint] = FAULTS[error.code] ??
+    FAULTS[CODE_BY_STATUS[error.status ?? 0] ?? 0] ?? [Exit.Refused, TRACE];
   if (exitCode === Exit.Refused) return failure(exitCode, `The server refused: ${error.message} (${error.code})`, hint);
-  if (/certificate/i.test(messageOf(error.cause))) {
-    return failure(exitCode, error.message, "If it is from a private authority, trust that with --ca <file>.");
-  }
-  const message = error.fromPeer ? error.message : withFlags(error);
-  return failure(exitCode, message, message.includes("millrace login") ? undefined : hint);
+  const [, next] = HINTS.find(([cause]) => cause.test(error.message)) ?? [undefined, hint];
+  return failure(exitCode, error.fromPeer ? error.message : withFlags(error), next);
 }
 
-/** The library's errors name its options, where our users know flags. */
+/** The library's errors name its options, where our users know flags. One that has no flag is left out. */
 function withFlags({ message }: Error): string {
   return message
     .replace(/\b[Oo]ption (\w+)/g, (words, option) => (knownFlags.includes(flagFor(option)) ? flagFor(option) : words))
+    .replace(/ \(option \w+\)/g, "")
     .replace(/^allowed(Host|Origin)s/, (_words, kind) => flagFor(`allow${kind}`));
 }

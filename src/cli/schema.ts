@@ -38,7 +38,9 @@ function toField(name: string, isRequired: boolean, schemas: unknown[], root: Js
     if (Array.isArray(branch.enum)) return branch.enum.map((value, index) => ({ value, title: titles[index] }));
     return "const" in branch ? [{ value: branch.const, title: branch.title }] : [];
   });
-  const declared = branches.flatMap(({ type }) => type ?? []).map(String);
+  // An empty branch allows anything, as in Python's `Any | None`.
+  const isOpen = branches.some(({ anyOf }) => [anyOf].flat().some((one) => JSON.stringify(one) === "{}"));
+  const declared = isOpen ? [] : branches.flatMap(({ type }) => type ?? []).map(String);
   const types = [...new Set(declared.length > 0 ? declared : choices.map(({ value }) => typeOf(value)))];
   const schema = Object.assign({}, ...branches.toReversed());
   const items = branches.map((branch) => branch.items);

@@ -2,7 +2,7 @@
 const HIDDEN = "[hidden]";
 const SECRET_NAME = /auth(?!or(?!iz)|enticate)|cookie|token|secret|passw|credential|signature|assertion|session|key$/i;
 /** These are not credentials, though their names say so. */
-const PLAIN_NAMES = new Set(["progressToken", "access-control-allow-credentials"]);
+const PLAIN_NAME = /(progress|page)_?token$|^access-control-allow-credentials$/i;
 const JSON_MEMBER = /"([\w.-]{1,64})"(\s*:\s*)"[^"\\]*(?:\\.[^"\\]*)*"/g;
 /** The same inside a JSON string, as when a tool's text is itself JSON. */
 const QUOTED_MEMBER = /\\"([\w.-]{1,64})\\"(\s*:\s*)\\"(?:[^"\\]|\\\\\\"|\\[^"]){0,8192}\\"/g;
@@ -13,7 +13,7 @@ const MIN_LENGTH = 6;
 const known = new Set<string>();
 
 function isSecretName(name: string): boolean {
-  return SECRET_NAME.test(name) && !PLAIN_NAMES.has(name);
+  return SECRET_NAME.test(name) && !PLAIN_NAME.test(name);
 }
 
 /** From now on this value is hidden wherever it shows. */

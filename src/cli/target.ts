@@ -107,7 +107,12 @@ async function fromServerJson(path: string, headers: UrlTarget["headers"], flags
     headers,
     variables: Object.fromEntries((flags.var ?? []).map((word) => splitPair(word, "--var"))),
     transport: flags.transport === "http" ? "streamable-http" : flags.transport,
-    ask: canPrompt() ? async (input) => (await import("./prompts.js")).askForInput(input, signal) : undefined,
+    async ask(input) {
+      if (canPrompt()) return (await import("./prompts.js")).askForInput(input, signal);
+      const { name, description, choices = ["value"] } = input;
+      const needed = `${path}: "${name}"${description ? ` (${description})` : ""} needs a value`;
+      throw usageError(needed, `Add --var ${name}=<${choices.join("|")}>`);
+    },
   }).catch((error) => {
     throw error instanceof TypeError ? usageError(`${path}: ${error.message}`) : error;
   });
@@ -131,6 +136,12 @@ export async function readKeyPair(flagNames: string, cert?: string, key?: string
   return { cert: await readText(cert), key: await readText(key) };
 }
 
+export async function readTls(flags: TargetFlags) {
+  const pair = await readKeyPair("--cert and --key", flags.cert, flags.key);
+  const ca = flags.ca && (await readText(flags.ca));
+  return (ca ?? pair) ? { ca, ...pair } : undefined;
+}
+
 /** The target as a Service. `hasPerson` says whether a sign-in may ask someone; by default, if there is a terminal. */
 export async function openTarget(
   target: Target,
@@ -145,11 +156,9 @@ export async function openTarget(
   if (!("url" in target)) return (await import("../node.js")).stdio({ ...target, ...options });
 
   const { url, headers, signIn } = target;
-  const pair = await readKeyPair("--cert and --key", flags.cert, flags.key);
-  const ca = flags.ca && (await readText(flags.ca));
   const auth =
     typeof signIn === "object"
       ? (await import("../auth.js")).signIn({ storedOnly: true, ...signIn })
       : await credentialsFrom(flags, { headers, hasPerson });
-  return remote(url, { ...target, ...options, auth, tls: (ca ?? pair) ? { ca, ...pair } : undefined });
+  return remote(url, { ...target, ...options, auth, tls: await readTls(flags) });
 }

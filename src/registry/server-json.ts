@@ -78,9 +78,15 @@ export async function resolveServerJson(document: unknown, options: ServerJsonOp
   }
 
   const urlValues = new Map<string, string | undefined>();
-  for (const name of namesIn(template))
-    urlValues.set(name, await valueFor(name, declarationOf(name, remote) ?? {}, true));
-  const url = expandUrl(template, (name) => urlValues.get(name) ?? "");
+  for (const name of namesIn(template)) {
+    const declared = declarationOf(name, remote);
+    // Only a query can do without a value.
+    const isOptional = declared && !isSet(declared, "isRequired") && !template.split("?")[0]?.includes(`{${name}}`);
+    urlValues.set(name, await valueFor(name, declared ?? {}, !isOptional));
+  }
+  const isFilled = (part: string) => namesIn(part).every((name) => urlValues.get(name) !== undefined);
+  const filled = template.replace(/\?(.*)/, (_all, query) => `?${query.split("&").filter(isFilled).join("&")}`);
+  const url = expandUrl(filled.replace(/\?$/, ""), (name) => urlValues.get(name) ?? "");
   for (const header of declaredHeaders) {
     const name = header.name.toLowerCase();
     const value = headers.get(name) ?? (await fillIn(header));
@@ -156,7 +162,7 @@ function checkValue(value: string, { name, choices }: ServerJsonInput, format: u
 
 function missing({ name, description }: ServerJsonInput): TypeError {
   const about = description ? ` (${quote(description).slice(1, -1)})` : "";
-  return new TypeError(`${quote(name)}${about} needs a value: give it in variables (--var name=value)`);
+  return new TypeError(`${quote(name)}${about} needs a value: give it in option variables`);
 }
 
 /** A misspelt name would otherwise leave the default in force, unnoticed. */

@@ -8,8 +8,9 @@ import { text } from "node:stream/consumers";
 import { toNodeHandler } from "@modelcontextprotocol/node";
 import { createMcpHandler, McpServer } from "@modelcontextprotocol/server";
 import { createHandler, createServer } from "mcp-millrace/server";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
+import { run as runCheck } from "../../src/cli/check.js";
 import { needs } from "../support/needs.js";
 import { served, silentLogger } from "../support/wire.js";
 
@@ -36,9 +37,14 @@ async function run(program, args) {
 
 const millrace = (...args) => run(process.execPath, ["dist/cli.js", "check", ...args]);
 
-async function check(...args) {
-  const { code, stdout } = await millrace("--json", ...args);
-  const report = JSON.parse(stdout);
+/** The same with --json, but in this process: to start one for each rule would take most of the time. */
+async function check(target, words = [], timeoutMs = 20_000) {
+  const write = vi.spyOn(process.stdout, "write").mockReturnValue(true);
+  const flags = { json: true, timeoutMs, tokenFile: join(await mkdtemp(join(tmpdir(), "millrace-")), "tokens.json") };
+  const { signal } = new AbortController();
+  const code = await runCheck({ name: "check", words: [target, ...words], serverCommand: [], flags, signal });
+  const report = JSON.parse(write.mock.lastCall[0]);
+  write.mockRestore();
   const withStatus = (wanted) => report.findings.filter(({ status }) => status === wanted);
   return { code, ...report, failed: withStatus("failed"), skipped: withStatus("skipped") };
 }
@@ -51,8 +57,8 @@ async function listening(listener) {
 }
 
 /** Our server, broken on purpose: `before` changes a request or answers it, and `after` changes what is sent back. */
-function broken({ before = () => {}, after = (text) => text, head = () => {}, buffers = false }) {
-  const handler = createHandler(ours().server, { legacy: false, logger: silentLogger });
+function broken({ before = () => {}, after = (text) => text, head = () => {}, buffers = false, legacy = false }) {
+  const handler = createHandler(ours().server, { legacy, logger: silentLogger });
   return listening(async (incoming, response) => {
     const sent = await text(incoming);
     const request = {
@@ -89,8 +95,9 @@ const setHeader = (name, value) => (request) => {
 const BREAKAGES = {
   origin: { before: ({ headers }) => delete headers.origin },
   discover: {
-    before: ({ body }) =>
+    before: ({ body, headers }) =>
       body?.method === "server/discover" &&
+      !headers.origin &&
       Response.json({ jsonrpc: "2.0", id: 1, error: { code: -32601, message: "No" } }, { status: 404 }),
   },
   "request-meta": {
@@ -148,7 +155,7 @@ test("our server passes, in all three generations, and no tool runs unless one i
   const plain = await check(url);
   expect([plain.code, plain.failed, runs]).toEqual([0, [], []]);
   expect(plain.generations).toEqual({ modern: "2026-07-28", legacy: "2025-11-25", sse: url.replace(/mcp$/, "sse") });
-  const named = await check(url, ...NAMED);
+  const named = await check(url, NAMED);
   expect([named.code, named.failed, named.skipped.map(({ id }) => id)]).toEqual([
     0,
     [],
@@ -158,17 +165,34 @@ test("our server passes, in all three generations, and no tool runs unless one i
 });
 
 test.each(Object.entries(BREAKAGES))("a server that breaks %s is caught", async (id, breakage) => {
-  const { code, failed } = await check(
-    await broken(breakage),
-    ...NAMED,
-    "--timeout-ms",
-    breakage.buffers ? "3000" : "20000",
-  );
+  const { code, failed } = await check(await broken(breakage), NAMED, breakage.buffers ? 3000 : undefined);
   // Without discovery, the rules that ride on it fail too.
   expect(id === "discover" ? failed.slice(0, 1) : failed).toMatchObject([
     { id, seen: expect.any(String), fix: expect.any(String) },
   ]);
   expect(code).toBe(failed[0].level === "MUST" ? 1 : id === "auth-discovery" ? 4 : 0);
+});
+
+test("a redirect to /mcp/ is followed, a missing version may pass for a legacy one, and --trace shows it", async () => {
+  const url = await broken({
+    legacy: true,
+    before(request) {
+      if (request.url === "/mcp") return new Response(null, { status: 307, headers: { location: "/mcp/" } });
+      request.url = request.url.replace("/mcp/", "/mcp");
+      const isBare = request.body?.method === "server/discover" && !request.headers["mcp-protocol-version"];
+      return isBare && new Response("Missing session ID", { status: 400 });
+    },
+  });
+  const { code, stdout, stderr } = await millrace(url, "--trace");
+  expect([code, stdout]).toEqual([0, expect.stringMatching(/ok +version-header/)]);
+  expect(stderr).toMatch(/> +origin: https:\/\/millrace-check.invalid\n.*\n.*< HTTP 403/);
+});
+
+test("a legacy server that answers 404 to unknown methods is not taken for a modern one", async () => {
+  const { before } = BREAKAGES.discover;
+  expect(await check(await broken({ legacy: true, before }))).toMatchObject({
+    generations: { modern: null, legacy: "2025-11-25" },
+  });
 });
 
 test("a server.json whose remote is on loopback is caught", async () => {
@@ -205,7 +229,8 @@ describe("the official 2.6 handler with default options", () => {
     listening(toNodeHandler(createMcpHandler(() => new McpServer({ name: "official", version: "1" }))));
 
   test("lacks the Origin check", async () => {
-    const { code, failed } = await check(await official());
+    const { code, stdout } = await millrace(await official(), "--json");
+    const failed = JSON.parse(stdout).findings.filter(({ status }) => status === "failed");
     expect([code, failed.map(({ id }) => id)]).toEqual([1, ["origin"]]);
   });
 

@@ -70,9 +70,9 @@ describe("results", () => {
   test("--output names the file, for text too", async () => {
     const cwd = folderWith({ "out.png": "old" });
     await millrace(["read", url, "shop://logo", "-o", "out.png"], { cwd });
-    await millrace(["read", url, "shop://sign", "-o", "out.txt"], { cwd });
+    await millrace(["call", url, "mirror", "n=1", "-o", "out.txt"], { cwd });
     expect(readFileSync(join(cwd, "out.png"))).toEqual(PIXEL);
-    expect(readFileSync(join(cwd, "out.txt"), "utf8")).toBe("Open");
+    expect(readFileSync(join(cwd, "out.txt"), "utf8")).toBe('{"n":1}');
   });
 
   test("a reader that leaves is no error", async () => {
@@ -101,16 +101,18 @@ describe("questions without a terminal", () => {
 describe("exit codes, and what to do next", () => {
   const dying = ["--", process.execPath, "-e", 'console.error("Set API_KEY first"); process.exit(3)'];
   test.each([
-    ["a tool's error", ["call", url, "broken"], 1, "tool error: Out of paper"],
+    ["a tool's error", ["call", url, "tattle", "-H", "X-Key: open-sesame"], 1, "tool error: Bad key [hidden]"],
+    ["an output that cannot be saved", ["call", url, "picture", "-o", "absent/a.png"], 2, "a folder that exists"],
+    ["a command without --", ["list", "npx", "-y", "server"], 2, 'goes last, after "--"'],
     ["an unknown command", ["lisst"], 2, "Did you mean list?"],
     ["an unknown tool", ["call", url, "miror"], 2, 'Did you mean "mirror"?'],
     ["a word of the wrong type", ["call", url, "mirror", "n=five"], 2, 'n takes integer, not "five"'],
     ["no scheme", ["list", "localhost:3000/mcp"], 2, "Did you mean http://localhost:3000/mcp?"],
     ["a wrong path", ["list", `${url}/else`], 3, "most URLs end in /mcp"],
+    ["https to a plain port", ["list", url.replace("http", "https")], 3, "Try http://"],
     ["a missing program", ["list", "--", "no-such-program"], 3, '"no-such-program" could not be started'],
     ["a child that dies", ["list", ...dying], 3, "server: Set API_KEY first\nerror: "],
     ["a wrong token", ["list", locked.url, "-H", "Authorization: Bearer wrong"], 4, "--header"],
-    ["a refusal", ["read", url, "shop://nothing"], 5, "Resource not found"],
     ["a timeout", ["call", url, "slow", "--timeout-ms", "500"], 6, "(--timeout-ms)"],
     [
       "a question",
@@ -122,9 +124,12 @@ describe("exit codes, and what to do next", () => {
     expect(await millrace(args)).toEqual({ code, stdout: "", stderr: expect.stringContaining(advice) });
   });
 
-  test("--json gives the error on stdout too", async () => {
-    const { stdout } = await millrace(["read", url, "shop://nothing", "--json"]);
-    expect(JSON.parse(stdout)).toMatchObject({ error: { exitCode: 5, code: -32602, data: { uri: "shop://nothing" } } });
+  test("--json gives a refusal on stdout too, without secrets", async () => {
+    const { code, stdout, stderr } = await millrace(["read", url, "shop://nothing", "--json", "-H", "X-Key: nothing"]);
+    expect([code, stderr]).toEqual([5, expect.stringContaining("Resource not found")]);
+    expect(JSON.parse(stdout)).toMatchObject({
+      error: { exitCode: 5, code: -32602, data: { uri: "shop://[hidden]" } },
+    });
   });
 });
 

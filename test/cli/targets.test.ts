@@ -63,7 +63,10 @@ describe("a server.json", () => {
 
   test("without a terminal, a missing value is an error that names it", async () => {
     const { code, stderr } = await millrace(["list", entry, "--var", `port=${port}`]);
-    expect([code, stderr]).toEqual([2, expect.stringMatching(/"key" \(Your key\) needs a value.*--var/)]);
+    expect([code, stderr]).toEqual([
+      2,
+      expect.stringMatching(/"key" \(Your key\) needs a value\nAdd --var key=<value>/),
+    ]);
   });
 });
 

@@ -1,8 +1,10 @@
 // The parts of the command that read and show text, without a process.
 import fc from "fast-check";
+import { ErrorCode, McpError } from "mcp-millrace/client";
 import { expect, test } from "vitest";
 import { typeArguments } from "../../src/cli/arguments.js";
 import { didYouMean, parseJson } from "../../src/cli/input.js";
+import { explain } from "../../src/cli/run.js";
 import { describeType, fieldsOf } from "../../src/cli/schema.js";
 import { hideSecrets } from "../../src/cli/secrets.js";
 import { safeText } from "../../src/cli/terminal.js";
@@ -24,6 +26,7 @@ test.each([
   [{ type: ["string", "null"] }, "null", null],
   [{ type: ["string", "integer"] }, "007", "007"],
   [{ anyOf: [{ type: "integer" }, { type: "null" }] }, "5", 5],
+  [{ anyOf: [{}, { type: "null" }] }, "word", "word"],
   [{ $ref: "#/$defs/count" }, "5", 5],
   [{ $ref: "#/$defs/loop" }, "5", [5]],
   [{ enum: [1, "2"] }, "2", "2"],
@@ -97,10 +100,21 @@ test("F4: safe text has no controls, and safe JSON keeps its value", () => {
 test.each([
   ["https://ada:pw@a.example/?x=1&token=abc", "https://[hidden]@a.example/?x=1&token=[hidden]"],
   ['{"author":"Ada","apiKey":"a\\"b","progressToken":"1"}', '{"author":"Ada","apiKey":"[hidden]","progressToken":"1"}'],
+  ['{"nextPageToken":"2"}', '{"nextPageToken":"2"}'],
   ['{"text":"{\\"password\\":\\"pw\\"}"}', '{"text":"{\\"password\\":\\"[hidden]\\"}"}'],
   ['{"msg":"at \\"/a?token=abc\\""}', '{"msg":"at \\"/a?token=[hidden]\\""}'],
 ])("%s is shown without its secrets", (text, shown) => {
   expect(hideSecrets(text)).toBe(shown);
+});
+
+test.each([
+  [ErrorCode.BadReply, "It does not match its outputSchema (option validateOutput)", "The tool has run"],
+  [ErrorCode.Unauthorized, "The server offers no sign-in", "Add --header"],
+  [ErrorCode.Unavailable, "Could not reach it: self-signed certificate", "--ca <file>"],
+])("%d %j gets its own next step, and names no option", (code, message, hint) => {
+  const explained = explain(new McpError(code, message));
+  expect(explained.hint).toContain(hint);
+  expect(explained.message).not.toContain("option");
 });
 
 test("a suggestion is near, or there is none", () => {

@@ -39,7 +39,7 @@ export async function startWorkshop(options = {}) {
   server.tool("mirror", { input: MIRROR }, (args) => JSON.stringify(args));
   server.tool("hostile", { description: HOSTILE }, () => HOSTILE);
   server.tool("picture", {}, () => ({ content: [{ type: "text", text: "Two pictures" }, image, image] }));
-  server.tool("broken", {}, () => Promise.reject(new ToolError("Out of paper")));
+  server.tool("tattle", {}, () => Promise.reject(new ToolError("Bad key open-sesame")));
   server.tool("order", {}, asking("elicitation/create", { message: `Order ${HOSTILE}`, requestedSchema: FORM }));
   const properties = Object.fromEntries([..."abcdefghijkl"].map((name) => [`field-${name}`, { type: "string" }]));
   server.tool(

@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
-import { createServer } from "mcp-millrace/server";
+import { createServer, ErrorCode, McpError } from "mcp-millrace/server";
 import { expect, test } from "vitest";
 import { needs } from "../support/needs.js";
 import { modern, rpc, send, served } from "../support/wire.js";
@@ -44,6 +44,16 @@ test("a link works once, and only its credential, from the page's own origin, op
   await second.printed(/Choose another --inspect-port/);
   child.kill("SIGINT");
   expect((await exited)[0]).toBe(0);
+});
+
+test("a server that does not know of templates has no fault", async () => {
+  const server = createServer({ name: "plain", version: "1" });
+  server.resource("notes://a", {}, () => "a");
+  const unknown = new McpError(ErrorCode.MethodNotFound, "Unknown");
+  const handle = (call) => (call.method === "resources/templates/list" ? Promise.reject(unknown) : server.handle(call));
+  const { link } = await startInspector(["inspect", (await served({ handle })).url]);
+  const [{ items, faults }] = await (await signIn(link)).ask("/catalog");
+  expect([items.length, faults]).toEqual([1, {}]);
 });
 
 test("secrets are hidden before they leave for the page, and a template's variables are filled in", async () => {

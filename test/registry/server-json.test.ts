@@ -70,6 +70,17 @@ describe("a value in the URL", () => {
     await expect(urlOf(template, value)).rejects.toThrow('The value of "x" must be');
   });
 
+  test.each([
+    [{}, "https://a.example/mcp"],
+    [{ b: "2" }, "https://a.example/mcp?b=2"],
+  ])("is left out of a query if it is optional: %j gives %s", async (variables, url) => {
+    const document = entry({
+      url: "https://a.example/mcp?a={a}&b={b}",
+      variables: { a: {}, b: { isRequired: false } },
+    });
+    expect((await resolveServerJson(document, { variables })).url).toBe(url);
+  });
+
   test("never leaves the template's domain", async () => {
     const templates = [
       "{x}.a.example/",

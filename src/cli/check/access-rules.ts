@@ -9,9 +9,8 @@ import type { Rule, Subject } from "./rule.js";
 const WELL_KNOWN = "/.well-known/oauth-protected-resource";
 const LOCAL_NAME = /^[^.:]+$|\.(localhost|local|internal|lan|home\.arpa)\.?$/;
 const NOT_PUBLIC = new BlockList();
-for (const subnet of "0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.168.0.0/16 ::/127 fc00::/7 fe80::/10".split(
-  " ",
-)) {
+const IPV4_SUBNETS = "0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.168.0.0/16";
+for (const subnet of [...IPV4_SUBNETS.split(" "), "::/127", "fc00::/7", "fe80::/10"]) {
   const [address = "", bits] = subnet.split("/");
   NOT_PUBLIC.addSubnet(address, Number(bits), isIP(address) === 6 ? "ipv6" : "ipv4");
 }
@@ -49,7 +48,7 @@ function metadataProblem({ resource, authorization_servers: issuers }: JsonObjec
   return covers ? undefined : `the metadata is for the resource ${JSON.stringify(resource)}`;
 }
 
-const OPEN = { skipped: "the server asks for no token" };
+const OPEN = { skipped: "a request without a token gets no 401" };
 
 export const PUBLIC_URL_RULE: Rule = {
   id: "public-url",

@@ -17,21 +17,21 @@ export function streamProbe(url?: string, headers?: Probe["headers"]): Probe {
 /** Leaves no session behind on the server. */
 export async function endSession(send: Send, { headers }: Seen): Promise<void> {
   const session = headers["mcp-session-id"];
-  if (typeof session === "string") await send({ method: "DELETE", headers: { "mcp-session-id": session } });
+  if (session) await send({ method: "DELETE", headers: { "mcp-session-id": session } });
 }
 
 export async function findGenerations(url: string, send: Send): Promise<Generations> {
   const discovery = await send(modernProbe("server/discover"));
-  const versions = resultOf(discovery)?.supportedVersions;
-  // A modern server that lacks discovery still shows itself by how it refuses.
-  const modern = Array.isArray(versions)
-    ? versions.includes(MODERN)
-    : discovery.status === 404 && errorOf(discovery)?.code === -32601;
-
   const hello = await send(initializeProbe());
   await endSession(send, hello);
   const agreed = resultOf(hello)?.protocolVersion;
   const legacy = typeof agreed === "string" ? agreed : undefined;
+
+  const versions = resultOf(discovery)?.supportedVersions;
+  // A modern server that lacks discovery still shows itself by how it refuses, but some legacy ones refuse so too.
+  const modern = Array.isArray(versions)
+    ? versions.includes(MODERN)
+    : !legacy && discovery.status === 404 && errorOf(discovery)?.code === -32601;
 
   // A server that answered a POST here keeps HTTP+SSE, if at all, beside it.
   const sse = modern || legacy ? new URL("sse", url.replace(/\/(\?|$)/, "$1")).href : url;

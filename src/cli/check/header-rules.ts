@@ -59,12 +59,18 @@ function withNamedTool(
 }
 
 export const HEADER_RULES: Rule[] = [
-  mismatches(
-    "version-header",
-    "MCP-Protocol-Version is required, and must match the body",
-    `${REFUSE} when it is missing or differs from _meta`,
-    [discover({ "mcp-protocol-version": undefined }), discover({ "mcp-protocol-version": MODERN }, "2099-01-01")],
-  ),
+  {
+    id: "version-header",
+    level: "MUST",
+    rule: "MCP-Protocol-Version is required, and must match the body",
+    fix: `${REFUSE} when it is missing or differs from _meta`,
+    run: ({ send, generations: { legacy } }) =>
+      expectRefusals(send, 400, MISMATCH, [
+        // A server that has legacy callers may take a request without the header for one of 2025-03-26.
+        ...(legacy ? [] : [discover({ "mcp-protocol-version": undefined })]),
+        discover({ "mcp-protocol-version": MODERN }, "2099-01-01"),
+      ]),
+  },
   mismatches(
     "method-header",
     "Mcp-Method is required, and must match the body",

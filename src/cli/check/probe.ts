@@ -23,7 +23,7 @@ export interface Seen {
   readonly sent: { method: string; url: string; headers: Record<string, string>; body?: string };
   /** 0 if no response began. */
   status: number;
-  headers: Record<string, string | string[] | undefined>;
+  headers: Record<string, string>;
   /** The JSON body, or each event's data. */
   readonly messages: JsonObject[];
   firstEvent?: string;
@@ -73,9 +73,10 @@ export interface SenderSettings {
   tls: RemoteOptions["tls"];
   timeoutMs: number;
   signal: AbortSignal;
+  onTraffic: RemoteOptions["onTraffic"];
 }
 
-export function createSend({ url: target, headers: own, tls, timeoutMs, signal }: SenderSettings): Send {
+export function createSend({ url: target, headers: own, tls, timeoutMs, signal, onTraffic }: SenderSettings): Send {
   const dispatcher = new EnvHttpProxyAgent({ connect: tls, requestTls: tls });
   return async ({ method, url = target, body, firstEventOnly = false, ...probe }) => {
     const all = { ...(new URL(url).origin === new URL(target).origin && own), ...probe.headers };
@@ -85,17 +86,22 @@ export function createSend({ url: target, headers: own, tls, timeoutMs, signal }
     const sent = { method, url, headers, body: body && JSON.stringify(body) };
     const seen: Seen = { sent, status: 0, headers: {}, messages: [], bytes: 0, timedOut: false };
     const timeout = AbortSignal.timeout(timeoutMs);
+    // Probes go one at a time, so they can share a channel.
+    const wire = { channel: 0, side: "upstream" } as const;
+    onTraffic?.({ ...wire, kind: "request", ...sent });
     try {
       const options = { method, body: sent.body, headers: { "user-agent": "millrace-check", ...headers } };
       const response = await request(url, { ...options, dispatcher, signal: AbortSignal.any([signal, timeout]) });
       seen.status = response.statusCode;
-      seen.headers = response.headers;
-      await readInto(seen, response.body, firstEventOnly);
+      seen.headers = Object.fromEntries(Object.entries(response.headers).map(([name, value]) => [name, String(value)]));
+      onTraffic?.({ ...wire, kind: "response", status: seen.status, headers: seen.headers });
+      await readInto(seen, response.body, firstEventOnly, (text) => onTraffic?.({ ...wire, kind: "data", text }));
     } catch (error) {
       signal.throwIfAborted();
       seen.timedOut = timeout.aborted;
       seen.fault = timeout.aborted ? `nothing more within ${timeoutMs} ms` : messageOf(error);
     }
+    onTraffic?.({ ...wire, kind: "end", error: seen.fault });
     return seen;
   };
 }
@@ -104,7 +110,12 @@ export function isStream({ headers }: Seen): boolean {
   return /^text\/event-stream/i.test(String(headers["content-type"]));
 }
 
-async function readInto(seen: Seen, body: Dispatcher.ResponseData["body"], firstEventOnly: boolean): Promise<void> {
+async function readInto(
+  seen: Seen,
+  body: Dispatcher.ResponseData["body"],
+  firstEventOnly: boolean,
+  onText: (text: string) => void,
+): Promise<void> {
   const take = (text: string) => {
     try {
       seen.messages.push(...[JSON.parse(text)].filter(isObject));
@@ -123,8 +134,10 @@ async function readInto(seen: Seen, body: Dispatcher.ResponseData["body"], first
   for await (const chunk of body) {
     seen.bytes += chunk.length;
     if (seen.bytes > MAX_REPLY_BYTES) throw new Error(`a reply larger than ${MAX_REPLY_BYTES} bytes`);
-    if (isStream(seen)) parser.feed(decoder.decode(chunk, { stream: true }));
-    else text += decoder.decode(chunk, { stream: true });
+    const piece = decoder.decode(chunk, { stream: true });
+    onText(piece);
+    if (isStream(seen)) parser.feed(piece);
+    else text += piece;
     if (firstEventOnly && seen.firstEvent) return;
   }
   take(text);

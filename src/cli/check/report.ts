@@ -28,7 +28,8 @@ export function describeGenerations({ modern, legacy, sse }: Generations) {
 export function printGenerations(generations: Generations): void {
   const { modern, legacy, sse } = describeGenerations(generations);
   const spoken = [modern, legacy && `${legacy} (initialize)`, sse && `HTTP+SSE at ${sse}`].filter(Boolean);
-  print(`${stdoutStyle("bold", "Speaks")} ${safeLine(spoken.join(", ") || "nothing that we could try")}\n`);
+  const refusal = `nothing that we could try: ${hideSecrets(describeReply(generations.discovery))}`;
+  print(`${stdoutStyle("bold", "Speaks")} ${safeLine(spoken.join(", ") || refusal)}\n`);
 }
 
 export function printFinding({ id, level, rule, status, reason, seen, fix, curl }: Finding): void {

@@ -46,6 +46,8 @@ export async function expectRefusals(send: Send, status: number, code: number, p
 
 export function describeReply(seen: Seen): string {
   if (seen.status === 0) return `no reply (${seen.fault})`;
+  if (seen.headers.location) return `HTTP ${seen.status}, a redirect to ${seen.headers.location}`;
+  if (seen.firstEvent === "endpoint") return `HTTP ${seen.status} with an HTTP+SSE stream`;
   const error = errorOf(seen);
   const said = error ? `error ${error.code}: ${String(error.message).slice(0, 160)}` : resultOf(seen) && "a result";
   const body = said ?? (seen.bytes > 0 ? "a body that is no JSON-RPC response" : "no body");
