@@ -37,7 +37,7 @@ export interface Client {
   listResourceTemplates(options?: CallOptions): Promise<ResourceTemplate[]>;
   listPrompts(options?: CallOptions): Promise<Prompt[]>;
   /** A tool's own failure is not thrown: it is a result with `isError`, meant for the model. */
-  callTool(name: string, args?: JsonObject, options?: CallOptions): Promise<ToolResult>;
+  callTool(name: string, args?: object, options?: CallOptions): Promise<ToolResult>;
   readResource(uri: string, options?: CallOptions): Promise<ReadResourceResult>;
   getPrompt(name: string, args?: Record<string, string>, options?: CallOptions): Promise<PromptResult>;
   /** Suggests values for an argument of a prompt or of a resource template. */
@@ -47,7 +47,7 @@ export interface Client {
     options?: CompleteOptions,
   ): Promise<Completion>;
   /** Any method, such as an extension's. Questions are answered; the result is neither checked nor cached. */
-  request(method: string, params?: JsonObject, options?: CallOptions): Promise<Result>;
+  request(method: string, params?: object, options?: CallOptions): Promise<Result>;
   /** Starts listening at once, and listens again whenever the stream breaks. */
   listen(filter: ListenFilter, options?: ListenOptions): Subscription;
   /** Cancels running calls, ends subscriptions and closes the service. */
@@ -126,7 +126,7 @@ export function createServiceClient(service: Service, settings: ClientSettings =
     listResources: (options) => run(options, (operation) => list(operation, "resources/list")),
     listResourceTemplates: (options) => run(options, (operation) => list(operation, "resources/templates/list")),
     listPrompts: (options) => run(options, (operation) => list(operation, "prompts/list")),
-    callTool: (name, args = {}, options) => run(options, (operation) => callTool(operation, name, args)),
+    callTool: (name, args = {}, options) => run(options, (operation) => callTool(operation, name, args as JsonObject)),
     readResource: (uri, options) =>
       run(options, async (operation) => holding("contents", await cached(operation, "resources/read", { uri }))),
     getPrompt: (name, args = {}, options) =>
@@ -139,7 +139,8 @@ export function createServiceClient(service: Service, settings: ClientSettings =
         const { completion } = await complete(operation, "completion/complete", { ref, argument, ...context });
         return holding("values", completion);
       }),
-    request: (method, params = {}, options) => run(options, (operation) => caller.request(operation, method, params)),
+    request: (method, params = {}, options) =>
+      run(options, (operation) => caller.request(operation, method, params as JsonObject)),
     listen: (filter, options) => subscribe({ service, caller, cache }, filter, options),
     async close() {
       caller.close();

@@ -47,7 +47,7 @@ export interface Server extends Service {
     handler: PromptHandler<Input>,
   ): Registration;
   /** Serves a method that the specification does not define, such as an extension's. */
-  method(name: string, handler: (params: JsonObject, ctx: Context) => Awaitable<Result | undefined>): Registration;
+  method(name: string, handler: (params: JsonObject, ctx: Context) => Awaitable<object | undefined>): Registration;
   /** Takes callers' notifications of this method. */
   notification(name: string, handler: NotificationHandler): Registration;
   /** Tells this resource's listeners, on every replica, that it changed. */
@@ -100,7 +100,7 @@ export function createServer(options: ServerOptions): Server {
       register("method", name, handler, () => {
         if (CORE_METHODS.has(name) || LEGACY_ONLY_METHODS.has(name))
           throw new TypeError("the specification defines it");
-        return addTo(customMethods, name, async (params, ctx) => (await handler(params, ctx)) ?? {});
+        return addTo(customMethods, name, async (params, ctx) => ((await handler(params, ctx)) ?? {}) as Result);
       }),
     notification: (name, handler) =>
       register("notification", name, handler, () => addTo(notificationHandlers, name, handler)),

@@ -1,4 +1,5 @@
 // Handlers as people write them. This file is only compiled, by test/project/docs.test.ts.
+import { createClient } from "mcp-millrace/client";
 import { createServer, type ToolResult } from "mcp-millrace/server";
 import { z } from "zod";
 
@@ -59,3 +60,5 @@ server.tool("m", { output: z.object({ id: z.int(), json: z.json().optional() }) 
 server.tool("n", { input }, async () => ({ ...result, structuredContent: row }));
 server.tool("o", {}, async () => ({ content: tags.map((text) => ({ type: "text", text })) }));
 server.tool("p", {}, async (_, ctx) => (await ctx.ask("k", "?", output)).state);
+server.method("acme/row", () => row);
+await createClient(server).callTool("m", row);
