@@ -157,5 +157,5 @@ Add it to a host's configuration:
 
   { "mcpServers": { "millrace": { "type": "http", "url": "${url}"${headers} } } }
 
-A host that only starts commands can run: npx -y mcp-millrace connect ${url}`);
+A host that only starts commands can run: millrace connect ${url}`);
 }
