@@ -17,7 +17,7 @@ export interface Reply {
 }
 
 /** Gives the URL if it may be visited, and throws if not. */
-export type UrlCheck = (url: unknown) => URL | Promise<URL>;
+type UrlCheck = (url: unknown) => URL | Promise<URL>;
 
 export interface Http {
   readonly check: UrlCheck;

@@ -5,7 +5,7 @@ import { didYouMean, isObject, parseJson, readText, splitPair } from "./input.js
 import { describeType, type Field, typedValue, untypedField } from "./schema.js";
 import { warn } from "./terminal.js";
 
-export interface GivenArguments {
+interface GivenArguments {
   readonly json: JsonObject;
   readonly pairs: readonly (readonly [name: string, text: string])[];
 }

@@ -9,7 +9,7 @@ import { note, print, printJson, safeLine, safeText } from "./terminal.js";
 /** Only types that are known to be inert get their extension: the server must not choose `.exe`. */
 const EXTENSION = /^\w+\/(?:x-)?(png|jpeg|gif|webp|avif|bmp|tiff|wav|ogg|flac|webm|mp3|mp4|mpeg|pdf|zip|gzip)\b/i;
 
-export interface Printer {
+interface Printer {
   content(content: Content): Promise<void>;
   resource(contents: ResourceContents): Promise<void>;
   text(text: string): void;

@@ -4,7 +4,7 @@ import type { Service } from "../protocol/service.js";
 import type { Notification, Result } from "../protocol/types.js";
 
 /** Which result is meant: its method, and its cursor or URI if it has one. */
-export interface CacheKey {
+interface CacheKey {
   readonly method: string;
   readonly detail?: string;
 }

@@ -16,7 +16,7 @@ import type { LegacyCallers, RoutedVisit, Site, Visit } from "./visit.js";
 import { Workload } from "./workload.js";
 
 /** What an adapter tells the endpoint about the place where it runs. */
-export interface Setting {
+interface Setting {
   /** The origin that we listen on, if we are the ones who bound it. */
   readonly bound?: URL;
   readonly sharesTimer: boolean;

@@ -16,7 +16,7 @@ const ITEMS_PER_SERVER = 1000;
 const META = { [Meta.serverInfo]: MILLRACE };
 
 /** One server's share of a merged page. */
-export interface Share {
+interface Share {
   readonly member: Member;
   readonly items: JsonObject[];
   readonly nextCursor: string | undefined;

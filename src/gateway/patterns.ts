@@ -1,4 +1,4 @@
-export type Matcher = (text: string) => boolean;
+type Matcher = (text: string) => boolean;
 
 /** Matches any of the patterns, in which `*` stands for any text. It never backtracks, whatever a caller sends. */
 export function anyOf(patterns: string | readonly string[]): Matcher {

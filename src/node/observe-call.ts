@@ -8,7 +8,7 @@ export const MAX_SHOWN_LENGTH = 200;
 /** Told of each call as it arrives. `mount` is empty unless it came by one server's own path. */
 export type Observer = (call: Call, mount: string) => Watch;
 
-export interface Watch {
+interface Watch {
   /** What goes on in the call's place. */
   readonly call?: Call;
   /** Surrounds the service's work on that call. */

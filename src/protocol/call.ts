@@ -4,7 +4,7 @@ import type { Call, Host, ParamHeaders, Principal } from "./service.js";
 import type { ClientCapabilities } from "./types.js";
 import { Meta, MILLRACE, MODERN_VERSION } from "./versions.js";
 
-export type CallFields = Omit<Call, "signal">;
+type CallFields = Omit<Call, "signal">;
 
 class LazyCall implements Call {
   /** An own, enumerable getter, so that a wrapper's `{ ...call, params }` is a whole call too. */

@@ -24,7 +24,7 @@ const TRANSPORT_FAULTS: ReadonlySet<number> = new Set([
   ErrorCode.Unauthorized,
 ]);
 
-export interface RunnerSettings {
+interface RunnerSettings {
   readonly sealer: Sealer;
   readonly logger: Logger;
   readonly maxInputRounds: number;

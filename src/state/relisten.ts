@@ -6,7 +6,7 @@ import { type Call, runCall, type Service } from "../protocol/service.js";
 import type { ListenFilter, Notification } from "../protocol/types.js";
 import { delay } from "./delay.js";
 
-export interface RelistenHandlers {
+interface RelistenHandlers {
   /** A stream was acknowledged. After a gap, changes may have been missed: `changesFor(filter)` names them all. */
   onOpen?(filter: ListenFilter, afterGap: boolean): void;
   /** A stream ended or could not be opened, and another will be tried. Throw to stop. */

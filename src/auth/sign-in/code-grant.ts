@@ -14,7 +14,7 @@ import type { Applicant } from "./token-endpoint.js";
 /** For a client that was registered beforehand, whose callback must be known in advance. */
 export const USUAL_REDIRECT_URL = "http://127.0.0.1:47821/callback";
 
-export interface Redirect {
+interface Redirect {
   readonly url: string;
   readonly callback?: Callback;
 }
