@@ -67,7 +67,7 @@ export class ChildChannel implements Channel {
     });
   }
 
-  send(text: string, id?: number): void {
+  send(text: string, id?: number): undefined {
     const { full, queuedBytes } = this.#writer;
     if (id === undefined) {
       if (queuedBytes <= this.#settings.limits.maxMessageBytes) this.#write(text);

@@ -8,6 +8,8 @@ import { Meta } from "./versions.js";
 export const LISTEN = "subscriptions/listen";
 export const ACKNOWLEDGED = "notifications/subscriptions/acknowledged";
 export const RESOURCE_UPDATED = "notifications/resources/updated";
+/** Finding a URI's parents costs the square of its length. */
+const MAX_PARENT_LENGTH = 2048;
 
 /** Each list that can change: its capability, its filter field and its notification. */
 export const LISTS = [
@@ -47,11 +49,30 @@ export function topicOf({ method, params }: Notification): string {
   return method === RESOURCE_UPDATED ? `${method} ${params?.uri}` : method;
 }
 
+/** The topics that hear an upstream's change: an update may name a part of the resource that was subscribed to. */
+export function topicsOf(change: Notification): string[] {
+  const topic = topicOf(change);
+  const topics = [topic];
+  if (change.method !== RESOURCE_UPDATED) return topics;
+  for (const { index } of topic.slice(0, MAX_PARENT_LENGTH).matchAll(/[/?#]/g)) {
+    if (index > RESOURCE_UPDATED.length) topics.push(topic.slice(0, index), topic.slice(0, index + 1));
+  }
+  return topics;
+}
+
 /** Every notification that a filter lets through. After a gap, sending them all makes a listener refresh. */
 export function changesFor(filter: ListenFilter): Notification[] {
   const lists = LISTS.filter(({ field }) => filter[field]).map(({ method }) => ({ method }));
   const updates = (filter.resourceSubscriptions ?? []).map((uri) => ({ method: RESOURCE_UPDATED, params: { uri } }));
   return [...lists, ...updates];
+}
+
+/** The inverse of `changesFor`. */
+export function filterFor(changes: readonly Notification[]): ListenFilter {
+  const filter: ListenFilter = {};
+  for (const { field, method } of LISTS) if (changes.some((change) => change.method === method)) filter[field] = true;
+  const uris = changes.flatMap(({ params }) => (params ? (params.uri as string) : []));
+  return uris.length > 0 ? { ...filter, resourceSubscriptions: uris } : filter;
 }
 
 const untagged = new WeakMap<Notification, string>();

@@ -3,6 +3,9 @@ import { ErrorCode, McpError, type McpErrorDetails } from "./errors.js";
 import { ExactNumber, isObject, type JsonObject, stringify } from "./json.js";
 import type { Notification, Result } from "./types.js";
 
+export const CANCELLED = "notifications/cancelled";
+export const PROGRESS = "notifications/progress";
+
 export type RequestId = string | number | ExactNumber;
 
 export interface RequestMessage {
@@ -88,8 +91,6 @@ export function requestText(id: RequestId, method: string, params?: JsonObject):
 export function notificationText({ method, params }: Notification): string {
   return (method === PROGRESS && params && progressText(params)) || stringify({ jsonrpc: "2.0", method, params });
 }
-
-const PROGRESS = "notifications/progress";
 
 /** Progress comes in floods, and a template is several times faster than `JSON.stringify`. Nothing for unusual fields. */
 function progressText(params: JsonObject): string | undefined {

@@ -8,6 +8,8 @@ import type { HttpResponse } from "./sender.js";
 
 /** An error's body is only read for its message. */
 const MAX_ERROR_BYTES = 1024 * 1024;
+/** Room for the chunk in which a line becomes overlong. */
+const CLIP_SLACK = 1024 * 1024;
 const STATUS_CODES = new Map<number, number>([
   [401, ErrorCode.Unauthorized],
   [403, ErrorCode.Forbidden],
@@ -61,6 +63,8 @@ export interface EventHandlers {
   /** Also gets events with empty data, which may carry an id. The stream waits for a promise that it returns. */
   onEvent(event: EventSourceMessage): Promise<void> | void;
   onRetry?(delayMs: number): void;
+  /** For a stream that many calls share: gets an overlong event with its middle cut out, and the stream goes on. */
+  onOversized?(data: string, error: McpError): void;
 }
 
 /** Reads an SSE stream to its end. If a handler throws, the stream is closed and this rejects with that error. */
@@ -69,8 +73,9 @@ export function readEvents(response: HttpResponse, maxBytes: number, handlers: E
   let events: EventSourceMessage[] = [];
   let hasOverflowed = false;
   let endedInCr = false;
+  const clip = handlers.onOversized && clipLines(maxBytes + "data: ".length);
   const parser = createParser({
-    maxBufferSize: maxBytes,
+    maxBufferSize: clip ? maxBytes + CLIP_SLACK : maxBytes,
     onEvent: (event) => events.push(event),
     onRetry: handlers.onRetry,
     onError(error) {
@@ -81,7 +86,11 @@ export function readEvents(response: HttpResponse, maxBytes: number, handlers: E
   function dispatch(from: number): Promise<void> | undefined {
     for (let index = from; index < events.length; index++) {
       const event = events[index] as EventSourceMessage;
-      if (event.data.length > maxBytes) throw tooLarge(maxBytes);
+      if (event.data.length > maxBytes) {
+        if (!handlers.onOversized) throw tooLarge(maxBytes);
+        handlers.onOversized(event.data, tooLarge(maxBytes));
+        continue;
+      }
       const pending = handlers.onEvent(event);
       if (pending) return pending.then(() => dispatch(index + 1));
     }
@@ -95,9 +104,24 @@ export function readEvents(response: HttpResponse, maxBytes: number, handlers: E
     // The parser holds back a last CR until it sees what follows, which on a quiet stream may be never.
     if (endedInCr && text.startsWith("\n")) text = text.slice(1);
     endedInCr = text.endsWith("\r");
-    parser.feed(endedInCr ? `${text}\n` : text);
+    if (endedInCr) text += "\n";
+    parser.feed(clip ? clip(text) : text);
     return dispatch(0);
   });
+}
+
+/** Once a line is longer than `maxLength`, only its last characters pass, which is where a response's id may be. */
+function clipLines(maxLength: number): (text: string) => string {
+  let length = 0;
+  let tail = "";
+  return (text) => {
+    const isOverlong = length > maxLength;
+    const lastEnd = Math.max(text.lastIndexOf("\n"), text.lastIndexOf("\r"));
+    length = lastEnd === -1 ? length + text.length : text.length - lastEnd - 1;
+    const kept = isOverlong ? tail + text : text;
+    tail = isOverlong && lastEnd === -1 ? kept.slice(-128) : "";
+    return tail ? "" : kept;
+  };
 }
 
 /** Reads a response with an error status. Whatever id its JSON-RPC error names, it belongs to this request. */

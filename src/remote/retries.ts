@@ -61,8 +61,10 @@ export function withRetries(handle: Service["handle"], catalog: ToolCatalog, pol
     for (let retries = 0; error instanceof McpError && !cancellation.aborted; retries++) {
       if (error.code === ErrorCode.OutcomeUnknown) mayHaveRun = error;
       const delayMs = retries < policy.maxRetries ? await delayAfter(error, call, retries) : undefined;
-      // "Did not run" is true of the last attempt only.
-      if (delayMs === undefined) throw (error.code === ErrorCode.Unavailable && mayHaveRun) || error;
+      // "Did not run" is true of the last attempt only, and a parked call's state was spent by the first.
+      const isSequel =
+        error.code === ErrorCode.Unavailable || (error.code === ErrorCode.InvalidParams && !error.fromPeer);
+      if (delayMs === undefined) throw (isSequel && mayHaveRun) || error;
       await delay(delayMs, cancellation);
       try {
         return await handle(call);

@@ -1,5 +1,6 @@
 import { cancellationOf } from "../protocol/call.js";
-import { acknowledgement, changesFor, topicOf } from "../protocol/listen.js";
+import { McpError } from "../protocol/errors.js";
+import { acknowledgement, changesFor, filterFor, topicOf } from "../protocol/listen.js";
 import type { Call } from "../protocol/service.js";
 import type { Awaitable, ListenFilter, Notification, Result } from "../protocol/types.js";
 
@@ -43,7 +44,7 @@ export class Listeners {
       this.#all.add(listener);
       for (const topic of topics) topic.listeners.add(listener);
       cancellationOf(call).onAbort(listener.end);
-      this.#acknowledge(listener, filter).catch((error) => {
+      this.#acknowledge(listener).catch((error) => {
         this.#remove(listener);
         reject(error);
       });
@@ -51,8 +52,10 @@ export class Listeners {
   }
 
   /** Tells a change to those who wait for it. A slow listener holds up nobody: its own stream bounds its queue. */
-  deliver(change: Notification, mayHear?: (call: Call) => boolean): void {
-    for (const { call, acknowledged } of this.#topics.get(topicOf(change))?.listeners ?? []) {
+  deliver(change: Notification, mayHear?: (call: Call) => boolean, topics = [topicOf(change)]): void {
+    const groups = topics.flatMap((topic) => this.#topics.get(topic)?.listeners ?? []);
+    const listeners = groups.length > 1 ? new Set(groups.flatMap((group) => [...group])) : groups[0];
+    for (const { call, acknowledged } of listeners ?? []) {
       if (acknowledged && (mayHear?.(call) ?? true)) void call.notify(change);
     }
   }
@@ -76,10 +79,20 @@ export class Listeners {
     return topic;
   }
 
-  async #acknowledge(listener: Listener, filter: ListenFilter): Promise<void> {
-    await Promise.all(listener.topics.map(({ feed }) => feed));
+  /** What an upstream refuses, such as one missing resource, is left out. It fails the call only if nothing is left. */
+  async #acknowledge(listener: Listener): Promise<void> {
+    let refusal: unknown;
+    const open = (topic: Topic) =>
+      topic.feed.catch((error) => {
+        if (!(error instanceof McpError && error.fromPeer && error.status === undefined)) throw error;
+        refusal = error;
+        this.#leave(listener, topic);
+      });
+    await Promise.all(listener.topics.map(open));
     if (!this.#all.has(listener)) return;
-    void listener.call.notify(acknowledgement(filter));
+    const honoured = listener.topics.filter(({ listeners }) => listeners.has(listener));
+    if (refusal && honoured.length === 0) throw refusal;
+    void listener.call.notify(acknowledgement(filterFor(honoured.map(({ change }) => change))));
     listener.acknowledged = true;
     if (listener.topics.length === 0) listener.end();
   }
@@ -87,12 +100,14 @@ export class Listeners {
   #remove(listener: Listener): Result {
     this.#all.delete(listener);
     cancellationOf(listener.call).offAbort(listener.end);
-    for (const { listeners, change, feed } of listener.topics) {
-      if (!listeners.delete(listener) || listeners.size > 0) continue;
-      this.#topics.delete(topicOf(change));
-      // A feed that failed to open was reported to its listeners, and has nothing to stop.
-      feed.then((stop) => stop()).catch(() => {});
-    }
+    for (const topic of listener.topics) this.#leave(listener, topic);
     return { resultType: "complete" };
+  }
+
+  #leave(listener: Listener, { listeners, change, feed }: Topic): void {
+    if (!listeners.delete(listener) || listeners.size > 0) return;
+    this.#topics.delete(topicOf(change));
+    // A feed that failed to open was reported to its listeners, and has nothing to stop.
+    feed.then((stop) => stop()).catch(() => {});
   }
 }

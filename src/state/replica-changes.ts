@@ -2,7 +2,7 @@
 // say what their listeners want, and the others listen to their own connections for it and pass on what they hear.
 import { cancellationOf, deriveCall, ownCall } from "../protocol/call.js";
 import { Cancellation } from "../protocol/cancellation.js";
-import { ACKNOWLEDGED, changesFor, LISTEN, LISTS, topicOf } from "../protocol/listen.js";
+import { ACKNOWLEDGED, changesFor, filterFor, LISTEN, topicOf, topicsOf } from "../protocol/listen.js";
 import { type Call, type Principal, principalKey, type Service } from "../protocol/service.js";
 import type { Bus } from "../protocol/shared.js";
 import type { ListenFilter, Notification, Result } from "../protocol/types.js";
@@ -132,7 +132,7 @@ class ReplicaChanges {
       if (token) void opened.then(() => this.#send({ kind: "ready", from, token }));
     } else if (isOwn) return;
     else if (signal.kind === "hello") this.#repeatWants();
-    else this.#listeners.get(signal.audience)?.deliver(signal.change);
+    else this.#listeners.get(signal.audience)?.deliver(signal.change, undefined, topicsOf(signal.change));
   }
 
   #runErrand({ principal, change }: Want): Promise<void> {
@@ -140,8 +140,7 @@ class ReplicaChanges {
     const key = `${audience} ${topicOf(change)}`;
     const listen = new Cancellation();
     const open = (resolve: () => void) => {
-      const field = LISTS.find(({ method }) => method === change.method)?.field;
-      const notifications = field ? { [field]: true } : { resourceSubscriptions: [change.params?.uri] };
+      const notifications = filterFor([change]);
       const notify = (heard: Notification) =>
         void this.#send({ kind: "change", from: this.#self, audience, change: heard });
       const call = deriveCall(ownCall(LISTEN, { notifications }, principal, listen), { notify });

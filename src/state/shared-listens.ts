@@ -3,7 +3,7 @@ import { cancellationOf, deriveCall, ownCall } from "../protocol/call.js";
 import { Cancellation } from "../protocol/cancellation.js";
 import { cancelled, ErrorCode, McpError } from "../protocol/errors.js";
 import { isObject } from "../protocol/json.js";
-import { changesFor, honouredFilter, LISTEN, LISTS, topicOf } from "../protocol/listen.js";
+import { changesFor, filterFor, honouredFilter, LISTEN, LISTS, topicOf, topicsOf } from "../protocol/listen.js";
 import type { Call, Service } from "../protocol/service.js";
 import type { ListenFilter, Notification, Result, ServerCapabilities } from "../protocol/types.js";
 import { unlessAborted } from "./delay.js";
@@ -95,7 +95,8 @@ class Group {
     const own = new Set(topics);
     const cancellation = new Cancellation();
     const notify = (change: Notification) => {
-      if (own.has(topicOf(change))) this.#listeners.deliver(change);
+      const carried = topicsOf(change).filter((topic) => own.has(topic));
+      this.#listeners.deliver(change, undefined, carried);
     };
     const { params } = ownCall(LISTEN, { notifications: filterFor(changes) });
     const call = deriveCall(first, { params, notify, paramHeaders: undefined }, cancellation);
@@ -134,12 +135,4 @@ function isPassing(error: unknown): boolean {
   if (!(error instanceof McpError)) return false;
   const { code, status = 200 } = error;
   return code === ErrorCode.Unavailable || code === ErrorCode.OutcomeUnknown || status >= 500 || status === 429;
-}
-
-/** The inverse of `changesFor`. */
-function filterFor(changes: readonly Notification[]): ListenFilter {
-  const filter: ListenFilter = {};
-  for (const { field, method } of LISTS) if (changes.some((change) => change.method === method)) filter[field] = true;
-  const uris = changes.flatMap(({ params }) => (params ? (params.uri as string) : []));
-  return uris.length > 0 ? { ...filter, resourceSubscriptions: uris } : filter;
 }

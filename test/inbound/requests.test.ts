@@ -229,3 +229,18 @@ test("the fetch handler serves sessions too", async () => {
   expect(text).toContain("Hello Ada");
   await handler.close();
 });
+
+test("a listen call that is refused does not replace the one that works", async () => {
+  const listens = [];
+  const service = serving((call) => {
+    if (listens.push(call) > 1) throw new McpError(ErrorCode.InvalidParams, "No such resource");
+    call.notify({ method: "notifications/subscriptions/acknowledged", params: call.params });
+    return new Promise((resolve) => call.signal.addEventListener("abort", () => resolve({})));
+  });
+  const caller = await session((await served(service)).url);
+  const stream = await caller.get();
+  for (const uri of ["test://a", "test://b"]) await caller.post(request(1, "resources/subscribe", { uri }));
+  expect(listens[0].signal.aborted).toBe(false);
+  listens[0].notify({ method: "notifications/tools/list_changed" });
+  await next(stream, ({ method }) => method.includes("tools"));
+});

@@ -305,3 +305,43 @@ describe("HTTP+SSE", () => {
     expect(await seenBy(service, "resources/subscribe")).toHaveLength(1);
   });
 });
+
+test.each([true, false])(
+  "on HTTP+SSE an event past maxMessageBytes fails its own call only (id last: %s)",
+  async (idLast) => {
+    let stream;
+    const held = [];
+    const server = await httpServer(({ message, res }) => {
+      if (!message) {
+        stream = res.writeHead(200, SSE_HEAD);
+        return stream.write("event: endpoint\ndata: messages\n\n");
+      }
+      res.writeHead(202).end();
+      const { id, method } = message;
+      if (method === "initialize")
+        stream.write(event({ jsonrpc: "2.0", id, result: { protocolVersion: "2024-11-05" } }));
+      if (method === "test/held") held.push(id);
+      if (method !== "test/big") return;
+      const result = { text: "x".repeat(3_000_000) };
+      stream.write(event(idLast ? { result, jsonrpc: "2.0", id } : { jsonrpc: "2.0", id, result }));
+      stream.write(event({ jsonrpc: "2.0", id: held[0], result: { text: "whole" } }));
+    });
+    const service = remoteOf(server, { protocol: "sse", maxMessageBytes: 1000 });
+    const other = call(service, "test/held");
+    await eventually(() => expect(held).toHaveLength(1));
+    await expect(call(service, "test/big")).rejects.toMatchObject({ code: -31005 });
+    expect((await other).text).toBe("whole");
+  },
+);
+
+test("G7: a GET stream that has worked is opened again after a proxy's page took its place", async () => {
+  let gets = 0;
+  const server = await streamableServer({
+    intercept: on("GET", ({ res }) => ++gets === 2 && res.writeHead(200, { "content-type": "text/html" }).end("<p>")),
+  });
+  const listener = listen(remoteOf(server));
+  await listener.hears();
+  server.of("GET")[0].res.end();
+  await listener.hears(2);
+  expect(gets).toBe(3);
+});

@@ -242,7 +242,46 @@ test("a host whose probe declares nothing can still be asked by a later call", a
   expect(questionsOf(await tool(service, "t", { tag: "a", asks: 1 }, who))).toEqual(["a.0"]);
 });
 
+test("the child that served only a host's probe does not stay", async () => {
+  const lines = [];
+  const service = legacyChild({ onTraffic: (line) => lines.push(line) });
+  const who = { caller: "host", host: {} };
+  await call(service, "server/discover", {}, { ...who, capabilities: {} });
+  await call(service, "tools/list", {}, who);
+  await eventually(() =>
+    expect(lines).toContainEqual(expect.objectContaining({ kind: "end", channel: lines[0].channel })),
+  );
+});
+
+test("an answer that the server does not take fails its call, which is cancelled", async () => {
+  const server = await streamableServer({
+    intercept: ({ message, res }) => message?.result && res.writeHead(502).end(),
+  });
+  const service = remoteOf(server);
+  const args = { tag: "a", asks: 1, ownStream: true };
+  await expect(answer(service, "t", args, await tool(service, "t", args))).rejects.toThrow(/not take the answer.*502/);
+  await eventually(() => expect(server.of("notifications/cancelled")).toHaveLength(1));
+});
+
+test("the retry of a read-only tool whose child has died is told that, and not that its state is spent", async () => {
+  const service = legacyChild();
+  const args = { tag: "a", asks: 1 };
+  const asked = await tool(service, "safe", args);
+  await call(service, "test/exit").catch(() => {});
+  await expect(answer(service, "safe", args, asked)).rejects.toThrow(/exited with code 3/);
+});
+
 describe("roots", () => {
+  test("of a host that gives them only after its handshake are with the server before the first call", async () => {
+    const service = legacyChild({}, { asksRootsAtStart: true });
+    let give;
+    const given = new Promise((resolve) => (give = resolve));
+    const who = { caller: "host", host: { listRoots: () => given }, capabilities: { roots: {} } };
+    await call(service, "server/discover", {}, who);
+    setImmediate(give, roots);
+    expect(await seenBy(service, undefined, who)).toMatchObject([{ result: { roots } }]);
+  });
+
   const roots = [{ uri: "file:///project" }];
   const declared = async (service, who?) => (await seenBy(service, "initialize", who))[0].params.capabilities;
 

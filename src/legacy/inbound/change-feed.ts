@@ -100,16 +100,21 @@ export class ChangeFeed {
       };
       listen.onAbort(settle);
       relisten(conversation.service, call, { onOpen, onBreak: settle })
-        .catch((err) => conversation.venue.logger.debug({ err }, "The service offers this caller no changes"))
+        .catch((err) => {
+          conversation.venue.logger.debug({ err }, "The service refused to tell this caller of changes");
+          listen.abort();
+        })
         .finally(settle);
     });
   }
 
+  /** A listen call that was refused does not replace one that works. */
   #promote(listen: Cancellation): void {
+    if (listen.aborted) return;
     this.#endOverlap();
     const replaced = this.#current;
     this.#current = listen;
-    if (!replaced || this.#stopped.aborted) return;
+    if (!replaced) return;
     this.#overlap = { listen: replaced, changes: new Map(), timer: setTimeout(() => this.#endOverlap(), OVERLAP_MS) };
   }
 

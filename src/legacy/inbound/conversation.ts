@@ -7,13 +7,20 @@ import { isObject, type JsonObject } from "../../protocol/json.js";
 import type { Limits } from "../../protocol/limits.js";
 import { LISTEN } from "../../protocol/listen.js";
 import { type Logger, publicError } from "../../protocol/logger.js";
-import { errorText, type Message, type RequestMessage, resultText } from "../../protocol/messages.js";
+import {
+  CANCELLED,
+  errorText,
+  type Message,
+  PROGRESS,
+  type RequestMessage,
+  resultText,
+} from "../../protocol/messages.js";
 import { LEGACY_ONLY_METHODS } from "../../protocol/modern-request.js";
 import type { Call, Host, Principal, Service } from "../../protocol/service.js";
 import { type Awaitable, LOG_LEVELS, type LogLevel, type Result } from "../../protocol/types.js";
-import { notifyWithin, type Outlet, PROGRESS } from "./outlet.js";
+import { notifyWithin, type Outlet } from "./outlet.js";
 import { initializeResult, modernMeta, type Profile, profileOf } from "./profile.js";
-import { CANCELLED, type Questions } from "./questions.js";
+import type { Questions } from "./questions.js";
 import { runRounds } from "./rounds.js";
 import { RunningCalls, WITHDRAWN } from "./running-calls.js";
 import { legacyError, legacyResult } from "./shapes.js";

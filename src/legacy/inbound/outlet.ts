@@ -4,7 +4,6 @@ import type { Logger } from "../../protocol/logger.js";
 import { notificationText, type RequestId } from "../../protocol/messages.js";
 import type { Notification } from "../../protocol/types.js";
 
-export const PROGRESS = "notifications/progress";
 /** Senders that wait stay near `maxQueuedBytes`. Past this multiple, none is waiting. */
 const UNAWAITED_FACTOR = 16;
 

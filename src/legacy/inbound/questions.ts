@@ -2,10 +2,8 @@ import type { Cancellation } from "../../protocol/cancellation.js";
 import { ErrorCode, McpError, quote } from "../../protocol/errors.js";
 import type { JsonObject } from "../../protocol/json.js";
 import type { Limits } from "../../protocol/limits.js";
-import { notificationText, type RequestId, requestText } from "../../protocol/messages.js";
+import { CANCELLED, notificationText, type RequestId, requestText } from "../../protocol/messages.js";
 import type { InputRequest } from "../../protocol/types.js";
-
-export const CANCELLED = "notifications/cancelled";
 
 export type Answer =
   { kind: "result"; id: RequestId; result: JsonObject } | { kind: "error"; id?: RequestId; error: JsonObject };

@@ -2,14 +2,17 @@
 import type { Message } from "../../protocol/messages.js";
 
 export interface Channel {
-  /** Sends a message; `id` is given for a request. It never rejects: a request's failure goes to `Inbox.fail`. */
-  send(text: string, id?: number): Promise<void> | void;
+  /**
+   * Sends a message; `id` is given for a request. It never rejects: a request's failure goes to `Inbox.fail`,
+   * and for any other message it resolves with the error.
+   */
+  send(text: string, id?: number): Promise<unknown> | undefined;
   /** Lets go of whatever is held for a request that was cancelled. */
   abandon?(id: number): void;
   /** Learns the revision that `initialize` settled on. */
   useVersion?(version: string): void;
   /** Opens the stream for messages outside any request, where that is a separate step. It waits only briefly. */
-  listen?(): Promise<void>;
+  listen?(): Promise<unknown>;
   /** True when every message arrives on the stream of its own request. */
   readonly namesEveryCall?: boolean;
   close(): Promise<void>;

@@ -1,12 +1,12 @@
 import { cancellationOf, capabilitiesOf } from "../../protocol/call.js";
-import { cancelled, ErrorCode, McpError } from "../../protocol/errors.js";
+import { cancelled, ErrorCode, McpError, messageOf } from "../../protocol/errors.js";
 import { ASKING_METHODS, capabilitiesFor, requireCapabilities } from "../../protocol/input.js";
 import { isObject } from "../../protocol/json.js";
 import type { Call } from "../../protocol/service.js";
 import type { InputRequest, Notification, Result } from "../../protocol/types.js";
 import { withResultDefaults } from "../../remote/results.js";
 import type { Parked, Parking } from "./parking.js";
-import { forCaller, type Peer, type Receiver } from "./peer.js";
+import { forCaller, outcomeUnknown, type Peer, type Receiver } from "./peer.js";
 import { LOG, legacyParams, modernFailure, wantsLog } from "./translate.js";
 import type { Runner, Turns } from "./turns.js";
 
@@ -139,6 +139,17 @@ export class Flight implements Receiver, Runner, Parked {
   withdraw(question: Question): void {
     for (const [key, open] of this.#questions ?? []) if (open === question) this.#questions?.delete(key);
     if (!this.#questions?.size && !this.#outcome) this.#context.turns.resume(this);
+  }
+
+  /** The server would wait for the answer for ever. One that is only slow to acknowledge it may well have it. */
+  loseAnswer(error: unknown): void {
+    const isSlow = error instanceof McpError && error.code === ErrorCode.Timeout;
+    if (isSlow || this.#outcome || this.isCancelled || this.#id === undefined) return;
+    this.#context.peer.cancel(this.#id);
+    const failure = outcomeUnknown(`The server did not take the answer to its question (${messageOf(error)})`);
+    // If the answer did arrive the server may still ask again, so the call keeps its turn as a cancelled one does.
+    if (this.#waiter) this.abort(failure);
+    else this.reject(failure);
   }
 
   #end(outcome: { result: Result } | { error: unknown }): void {

@@ -2,6 +2,7 @@ import { cancellationOf, capabilitiesOf, ownCall } from "../../protocol/call.js"
 import { methodNotFound } from "../../protocol/errors.js";
 import { ASKING_METHODS } from "../../protocol/input.js";
 import { LISTS, RESOURCE_UPDATED } from "../../protocol/listen.js";
+import { CANCELLED } from "../../protocol/messages.js";
 import { LEGACY_ONLY_METHODS } from "../../protocol/modern-request.js";
 import type { Call } from "../../protocol/service.js";
 import { type DiscoverResult, LOG_LEVELS, type Notification, type Result } from "../../protocol/types.js";
@@ -9,7 +10,7 @@ import { unlessAborted } from "../../state/delay.js";
 import { Flight, type FlightContext } from "./flight.js";
 import { acceptVersion } from "./handshake.js";
 import { invitesQuestions } from "./offer.js";
-import { CANCELLED, type Peer, type Receiver } from "./peer.js";
+import type { Peer, Receiver } from "./peer.js";
 import { Questions } from "./questions.js";
 import type { Session, SessionContext } from "./session.js";
 import { checkVisits, discoverResult, logRank, modernFailure } from "./translate.js";
@@ -28,7 +29,6 @@ export async function openLegacySession(peer: Peer, initialized: Result, context
   // Some servers ask outside any call's stream, and do so as soon as they hear that we are ready.
   if (invitesQuestions(offer) || offer.listRoots) await peer.channel.listen?.();
   await peer.notify({ method: "notifications/initialized" });
-  if (offer.listRoots) await session.settleRoots();
   return session;
 }
 
@@ -41,6 +41,8 @@ class LegacySession implements Session {
   /** The server has one log level for all callers: the lowest that any has asked for. Each call filters for itself. */
   #logRank: number = LOG_LEVELS.length;
   #settingLevel: Promise<void> | undefined;
+  #hasSettledRoots = false;
+  #settlingRoots: Promise<void> | undefined;
   #unsubscribing: Promise<unknown> | undefined;
 
   constructor(peer: Peer, discovered: DiscoverResult, context: SessionContext) {
@@ -65,6 +67,11 @@ class LegacySession implements Session {
     const { method, params } = call;
     if (method === "server/discover") return Promise.resolve(this.#discovered);
     if (LEGACY_ONLY_METHODS.has(method)) throw methodNotFound(method);
+    // Not in the handshake: a legacy host cannot be asked for its roots until it has our answer to `initialize`.
+    if (this.#context.offer.listRoots && !this.#hasSettledRoots) {
+      this.#settlingRoots ??= this.#settleRoots().finally(() => (this.#hasSettledRoots = true));
+      return unlessAborted(cancellationOf(call), this.#settlingRoots).then(() => this.handle(call));
+    }
     const isRetry = params.requestState !== undefined && ASKING_METHODS.has(method);
     if (params.inputResponses !== undefined) checkVisits(params.inputResponses);
     const rank = logRank(call);
@@ -95,7 +102,7 @@ class LegacySession implements Session {
   }
 
   /** A file server asks for roots as it starts, and refuses every path until it has taken them in. */
-  async settleRoots(): Promise<void> {
+  async #settleRoots(): Promise<void> {
     await this.peer.tryRequest("ping", {}, BRIEF_MS);
     if (!this.#questions.rootsAnswered) return;
     await atMost(BRIEF_MS, this.#questions.rootsAnswered);

@@ -2,13 +2,14 @@
 import { cancellationOf, deriveCall, ownCall } from "../../protocol/call.js";
 import { Cancellation } from "../../protocol/cancellation.js";
 import { isObject } from "../../protocol/json.js";
-import { LISTEN, LISTS, topicOf } from "../../protocol/listen.js";
+import { filterFor, LISTEN, LISTS, topicOf } from "../../protocol/listen.js";
+import { CANCELLED } from "../../protocol/messages.js";
 import type { Call } from "../../protocol/service.js";
 import { LOG_LEVELS, type Notification, type Result, type ServerCapabilities } from "../../protocol/types.js";
 import { Meta } from "../../protocol/versions.js";
 import { withResultDefaults } from "../../remote/results.js";
 import { relisten } from "../../state/relisten.js";
-import { CANCELLED, forCaller, type Peer } from "./peer.js";
+import { forCaller, type Peer } from "./peer.js";
 import type { Session, SessionContext } from "./session.js";
 import { LOG, logRank, wantsLog } from "./translate.js";
 import { readerOfLog, TURN_MS } from "./turns.js";
@@ -96,8 +97,7 @@ export class ModernSession implements Session {
 
   /** Resolves at the acknowledgement. If the server ends the subscription later, it is made again. */
   #listen(change: Notification, cancellation: Cancellation): Promise<void> {
-    const field = LISTS.find(({ method }) => method === change.method)?.field;
-    const notifications = field ? { [field]: true } : { resourceSubscriptions: [change.params?.uri] };
+    const notifications = filterFor([change]);
     const notify = this.#context.onChange;
     const call = deriveCall(ownCall(LISTEN, { notifications }), { notify }, cancellation);
     return new Promise((resolve, reject) => {

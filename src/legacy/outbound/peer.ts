@@ -3,9 +3,11 @@ import type { Cancellation } from "../../protocol/cancellation.js";
 import { ErrorCode, McpError, methodNotFound, unavailable } from "../../protocol/errors.js";
 import type { JsonObject } from "../../protocol/json.js";
 import {
+  CANCELLED,
   errorText,
   type Message,
   notificationText,
+  PROGRESS,
   peerError,
   type RequestId,
   type RequestMessage,
@@ -16,9 +18,6 @@ import type { Call } from "../../protocol/service.js";
 import type { Notification, Result } from "../../protocol/types.js";
 import { unlessAborted } from "../../state/delay.js";
 import type { Channel, Inbox, OpenChannel } from "./channel.js";
-
-export const CANCELLED = "notifications/cancelled";
-export const PROGRESS = "notifications/progress";
 
 /** Whoever waits for the response to one request. */
 export interface Receiver {
@@ -103,16 +102,14 @@ export class Peer implements Inbox {
     this.#pending.clear();
   }
 
-  notify(message: Notification): Promise<void> | void {
+  notify(message: Notification): Promise<unknown> | undefined {
     return this.fault ? undefined : this.channel.send(notificationText(message));
   }
 
-  answer(id: RequestId, result: Result): void {
-    if (!this.#closing) void this.channel.send(resultText(id, result));
-  }
-
-  refuse(id: RequestId, error: McpError): void {
-    if (!this.#closing) void this.channel.send(errorText(id, error));
+  /** Responds to a request of the server's. Resolves with the error if the server did not take it. */
+  answer(id: RequestId, outcome: Result | McpError): Promise<unknown> | undefined {
+    if (this.#closing) return undefined;
+    return this.channel.send(outcome instanceof McpError ? errorText(id, outcome) : resultText(id, outcome));
   }
 
   /** The receiver of the request that a server names by id or by token. Some echo a number as a string. */
@@ -133,9 +130,9 @@ export class Peer implements Inbox {
       if (message.method === PROGRESS) return this.receiverOf(message.params?.progressToken)?.notify?.(notification);
       return this.listener.onNotification?.(notification, origin);
     }
-    if (message.method === "ping") return this.answer(message.id, {});
+    if (message.method === "ping") return void this.answer(message.id, {});
     if (this.listener.onRequest) return this.listener.onRequest(message, origin);
-    return this.refuse(message.id, methodNotFound(message.method));
+    return void this.answer(message.id, methodNotFound(message.method));
   }
 
   isPending(id: number): boolean {

@@ -17,6 +17,7 @@ type Sender = Pick<Call, "principal" | "caller">;
 
 /** Principals' keys are JSON or empty, so none is like these. */
 const EVERYONE = "everyone";
+const BARE_HOSTS = "hosts {}";
 const callerKey = (caller: string) => `caller ${caller}`;
 
 /** The children or upstream sessions of one server, shared out among callers as `isolate` says. */
@@ -93,9 +94,11 @@ class Pool {
       const capabilities = capabilitiesOf(call);
       const hostKey = capabilities.roots ? callerKey(caller) : `hosts ${JSON.stringify(capabilities)}`;
       // A modern host may probe without declaring anything, which says nothing of its calls.
-      if (call.method !== "server/discover" || Object.keys(capabilities).length > 0)
+      if (call.method !== "server/discover" || hostKey !== BARE_HOSTS) {
         this.#hostKeys.set(caller, hostKey);
-      else if (!call.principal) key = hostKey;
+        const isSpare = ![...this.#hostKeys.values()].includes(BARE_HOSTS) || this.#options.isolate === "session";
+        if (isSpare && !this.#members.get(BARE_HOSTS)?.isBusy) this.#remove(BARE_HOSTS);
+      } else if (!call.principal) key = hostKey;
     }
     key ??= this.#keyOf(call);
     return this.#members.get(key) ?? this.#add(key, call);

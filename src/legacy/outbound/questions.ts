@@ -38,7 +38,7 @@ export class Questions {
       reply: (outcome) => {
         if (this.#open.get(key) !== question) return;
         this.#open.delete(key);
-        this.#reply(id, outcome);
+        void this.#reply(id, outcome)?.then((error) => error && question.flight?.loseAnswer(error));
       },
     };
     this.#open.set(key, question);
@@ -74,12 +74,11 @@ export class Questions {
     this.#earlyRoots = undefined;
   }
 
-  #reply(id: RequestId, outcome: Result | McpError): void {
+  #reply(id: RequestId, outcome: Result | McpError): Promise<unknown> | undefined {
     try {
-      if (outcome instanceof McpError) this.#peer.refuse(id, outcome);
-      else this.#peer.answer(id, outcome);
+      return this.#peer.answer(id, outcome);
     } catch {
-      this.#peer.refuse(id, new McpError(ErrorCode.InternalError, "The answer could not be written as JSON"));
+      return this.#peer.answer(id, new McpError(ErrorCode.InternalError, "The answer could not be written as JSON"));
     }
   }
 

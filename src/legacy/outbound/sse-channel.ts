@@ -29,7 +29,7 @@ export class SseChannel implements Channel {
     this.#endpoint.catch(() => {});
   }
 
-  async send(body: string, id?: number): Promise<void> {
+  async send(body: string, id?: number): Promise<unknown> {
     let url: URL | undefined;
     this.#posts++;
     try {
@@ -37,11 +37,13 @@ export class SseChannel implements Channel {
       // Some servers answer the POST only once they have run it.
       const request = { url, method: "POST", headers: POST_HEADERS, body } as const;
       await deliver(this.#link.send, request, this.#context.limits.totalTimeoutMs, this.#lifetime);
+      return undefined;
     } catch (error) {
       if (url && isSessionLost(error)) {
         this.#isLost = true;
         this.#inbox.lose(SESSION_LOST, id);
       } else if (id !== undefined) this.#inbox.fail(id, error);
+      return error;
     } finally {
       // Each POST that is refused can be sent again. Once they all have been, no answer will come to the others.
       if (--this.#posts === 0 && this.#isLost) this.#inbox.end(SESSION_LOST);
@@ -68,6 +70,7 @@ export class SseChannel implements Channel {
     let reason = "The server ended its event stream";
     try {
       await readEvents(response, maxMessageBytes, {
+        onOversized: (data, error) => this.#reject(data, error),
         onEvent: ({ event = "message", data }) => {
           if (event === "endpoint" && !isOpen) {
             onEndpoint(endpointOf(data.trim(), url));
@@ -90,8 +93,12 @@ export class SseChannel implements Channel {
     try {
       void receiveText(this.#inbox, data, this.#context.limits);
     } catch (error) {
-      if (!failUnreadable(this.#inbox, data, data, error)) this.#context.logger.warn({}, messageOf(error));
+      this.#reject(data, error);
     }
+  }
+
+  #reject(data: string, error: unknown): void {
+    if (!failUnreadable(this.#inbox, data, data, error)) this.#context.logger.warn({}, messageOf(error));
   }
 }
 

@@ -27,7 +27,7 @@ export function connectToChild(spawn: OpenChannel, name: string, protocol: Proto
   async function openAs(generation: Generation | undefined, peer: Peer, context: SessionContext): Promise<Session> {
     if (generation === "legacy") return openLegacy(peer, context);
     const probing = probe(peer);
-    if (generation === "modern" || (await settlesWithin(PROBE_PATIENCE_MS, probing))) {
+    if (generation === "modern" || (await atMost(PROBE_PATIENCE_MS, probing))) {
       const discovered = await probing;
       if (discovered) return new ModernSession(peer, discovered, context);
       if (pinned)
@@ -42,8 +42,8 @@ export function connectToChild(spawn: OpenChannel, name: string, protocol: Proto
     let discovered = await Promise.race([probing, initializing.then(noVerdict, noVerdict)]);
     if (!discovered) {
       const isRefused = await initializing.then(() => false, Boolean);
-      if (isRefused && (await settlesWithin(PROBE_PATIENCE_MS, probing))) discovered = await probing;
-    } else if (await settlesWithin(PROBE_PATIENCE_MS, initializing)) {
+      if (isRefused && (await atMost(PROBE_PATIENCE_MS, probing))) discovered = await probing;
+    } else if (await atMost(PROBE_PATIENCE_MS, initializing)) {
       if (await initializing.then(Boolean, () => false)) discovered = await probe(peer);
     }
     // Requests that it ignores would make the child look busy for ever.
@@ -84,15 +84,6 @@ async function probe(peer: Peer, mayRetry = true): Promise<Result | undefined> {
     if (mayRetry) return probe(peer, false);
     throw error;
   }
-}
-
-async function settlesWithin(limitMs: number, work: Promise<unknown>): Promise<boolean> {
-  let hasSettled = false;
-  const note = () => {
-    hasSettled = true;
-  };
-  await atMost(limitMs, work.then(note, note));
-  return hasSettled;
 }
 
 function noVerdict(): undefined {

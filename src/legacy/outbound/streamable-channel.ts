@@ -10,6 +10,7 @@ import { deliver, isBreak, isSessionLost, SESSION_LOST } from "./http-posts.js";
 import { receiveText } from "./incoming.js";
 import { outcomeUnknown } from "./peer.js";
 import type { Surroundings } from "./session.js";
+import { saysNothing } from "./verdict.js";
 import { atMost, BRIEF_MS, backOffMs, type Timer } from "./waiting.js";
 
 const SSE = "text/event-stream";
@@ -42,7 +43,7 @@ export class StreamableChannel implements Channel {
   #sessionId: string | undefined;
   #isInitialized = false;
   #isLost = false;
-  #listening: Promise<void> | undefined;
+  #listening: Promise<unknown> | undefined;
 
   constructor(link: Link, inbox: Inbox, context: Surroundings) {
     this.#link = link;
@@ -50,17 +51,13 @@ export class StreamableChannel implements Channel {
     this.#context = context;
   }
 
-  async send(body: string, id?: number): Promise<void> {
+  send(body: string, id?: number): Promise<unknown> {
     if (id === undefined) return this.#post(body);
     const stream: Stream = { id, cancellation: new Cancellation(), shortLives: 0 };
     this.#streams.set(id, stream);
-    try {
-      await this.#request(body, id, stream);
-    } catch (error) {
-      this.#inbox.fail(id, error);
-    } finally {
-      this.#streams.delete(id);
-    }
+    return this.#request(body, id, stream)
+      .catch((error) => this.#inbox.fail(id, error))
+      .then(() => this.#streams.delete(id));
   }
 
   abandon(id: number): void {
@@ -73,7 +70,7 @@ export class StreamableChannel implements Channel {
     if (this.#sessionId) this.#headers["mcp-session-id"] = this.#sessionId;
   }
 
-  listen(): Promise<void> {
+  listen(): Promise<unknown> {
     this.#listening ??= atMost(
       BRIEF_MS,
       new Promise<void>((opened) => this.#keepListening(opened).then(opened, opened)),
@@ -90,12 +87,14 @@ export class StreamableChannel implements Channel {
     await atMost(2 * BRIEF_MS, goodbye);
   }
 
-  async #post(body: string): Promise<void> {
+  async #post(body: string): Promise<unknown> {
     const { url, send } = this.#link;
     try {
       await deliver(send, { url, method: "POST", headers: this.#headers, body }, NOTIFICATION_MS, this.#lifetime);
+      return undefined;
     } catch (error) {
       if (!this.#noteLoss(error)) this.#context.logger.debug({ reason: messageOf(error) }, "A message was not taken");
+      return error;
     }
   }
 
@@ -152,8 +151,9 @@ export class StreamableChannel implements Channel {
         // To a first GET, 404 only means that there is no such route.
         if (hasWorked && !isResuming && this.#noteLoss(error)) return;
         if (!isPassing(error)) {
-          this.namesEveryCall = !isResuming;
-          if (!isResuming) return;
+          // A stream that has worked may be refused only for now, as by a proxy while the server restarts.
+          this.namesEveryCall = !isResuming && (!hasWorked || saysNothing(error));
+          if (this.namesEveryCall) return;
           stream.lastEventId = undefined;
         }
       }

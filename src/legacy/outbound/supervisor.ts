@@ -1,7 +1,7 @@
 import { cancellationOf } from "../../protocol/call.js";
 import { Cancellation } from "../../protocol/cancellation.js";
 import { messageOf, unavailable } from "../../protocol/errors.js";
-import { honouredFilter, LISTEN, topicOf } from "../../protocol/listen.js";
+import { honouredFilter, LISTEN, topicOf, topicsOf } from "../../protocol/listen.js";
 import type { Call } from "../../protocol/service.js";
 import type { Awaitable, Notification, Result } from "../../protocol/types.js";
 import { createHealthCheck } from "../../remote/health.js";
@@ -37,7 +37,8 @@ export class Supervisor {
 
   constructor(connector: Connector, surroundings: Surroundings, offer: Offer) {
     this.#connector = connector;
-    this.#context = { ...surroundings, offer, onChange: (change) => this.#listeners.deliver(change) };
+    const onChange = (change: Notification) => this.#listeners.deliver(change, undefined, topicsOf(change));
+    this.#context = { ...surroundings, offer, onChange };
   }
 
   /** A parked call is a pending request, so it keeps its child too. */

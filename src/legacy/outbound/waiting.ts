@@ -15,11 +15,14 @@ export function idleTimer(callback: () => void, delayMs: number): Timer {
   return timer;
 }
 
-/** Waits for work to end in any way, but no longer than `limitMs`. */
-export function atMost(limitMs: number, work: Promise<unknown>): Promise<void> {
+/** Waits for work to end in any way, but no longer than `limitMs`. Resolves with whether it did. */
+export function atMost(limitMs: number, work: Promise<unknown>): Promise<boolean> {
   return new Promise((resolve) => {
-    const timer = setTimeout(resolve, limitMs);
-    const done = () => resolve(clearTimeout(timer));
+    const timer = setTimeout(resolve, limitMs, false);
+    const done = () => {
+      clearTimeout(timer);
+      resolve(true);
+    };
     work.then(done, done);
   });
 }
