@@ -28,7 +28,7 @@ export function createAnswers(
       const visit = `${question} (${safeLine(request.url)})`;
       if (flags.accept) note(`Visit: ${visit}`);
       if (flags.accept) return { action: "accept" };
-      if (canPrompt()) return (await import("./prompts.js")).askToVisit(request.message, request.url, signal);
+      if (canPrompt()) return (await import("./dialogs.js")).askToVisit(request.message, request.url, signal);
       throw unanswered(visit, "--accept or --decline");
     }
     const fields = fieldsOf(request.requestedSchema);
@@ -38,7 +38,7 @@ export function createAnswers(
     const isAnswered = flags.accept || open.length < fields.length;
     if (isAnswered && missing.length === 0) return { action: "accept", content };
     if (canPrompt()) {
-      const result = await (await import("./prompts.js")).askForm(request.message, isAnswered ? missing : open, signal);
+      const result = await (await import("./dialogs.js")).askForm(request.message, isAnswered ? missing : open, signal);
       return result.content ? { ...result, content: { ...content, ...result.content } } : result;
     }
     const needed = (missing.length > 0 ? missing : open).map(
@@ -55,7 +55,7 @@ export function createAnswers(
     warnOfUnused: () => unused.size > 0 && warn(`No question had a field named ${[...unused].join(" or ")}`),
     async onSample(request, { signal }) {
       if (flags.sample === undefined && !canPrompt()) throw unanswered("for a model's answer", "--sample <text>");
-      const text = flags.sample ?? (await (await import("./prompts.js")).askForSample(request, signal));
+      const text = flags.sample ?? (await (await import("./dialogs.js")).askForSample(request, signal));
       return { role: "assistant", content: { type: "text", text }, model: "millrace-user", stopReason: "endTurn" };
     },
   };

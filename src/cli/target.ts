@@ -108,7 +108,7 @@ async function fromServerJson(path: string, headers: UrlTarget["headers"], flags
     variables: Object.fromEntries((flags.var ?? []).map((word) => splitPair(word, "--var"))),
     transport: flags.transport === "http" ? "streamable-http" : flags.transport,
     async ask(input) {
-      if (canPrompt()) return (await import("./prompts.js")).askForInput(input, signal);
+      if (canPrompt()) return (await import("./dialogs.js")).askForInput(input, signal);
       const { name, description, choices = ["value"] } = input;
       const needed = `${path}: "${name}"${description ? ` (${description})` : ""} needs a value`;
       throw usageError(needed, `Add --var ${name}=<${choices.join("|")}>`);
