@@ -29,7 +29,7 @@ const HEADERS = {
 };
 
 /** Answers a POST from the page with lines of JSON. What it throws is shown there. */
-export type Route = (body: never, response: ServerResponse) => unknown;
+type Route = (body: never, response: ServerResponse) => unknown;
 export type Inspector = Awaited<ReturnType<typeof startInspector>>;
 
 const newSecret = () => randomBytes(24).toString("base64url");

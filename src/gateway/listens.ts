@@ -8,7 +8,7 @@ import { delay } from "../state/delay.js";
 import { relisten } from "../state/relisten.js";
 
 /** The tasks extension adds its own field. */
-export type Filter = ListenFilter & { taskIds?: string[] };
+type Filter = ListenFilter & { taskIds?: string[] };
 
 /** The share of a listen call that one server or route serves. */
 export interface Part {

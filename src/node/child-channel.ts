@@ -18,7 +18,7 @@ const LAST_WORDS_MS = 100;
 
 const utf8 = new TextDecoder();
 
-export interface ChildSettings {
+interface ChildSettings {
   readonly command: string;
   readonly args: readonly string[];
   readonly env: NodeJS.ProcessEnv;

@@ -6,7 +6,7 @@ const CR = 0x0d;
 /** How much of each end of an overlong line is kept: enough to hold a message's id. */
 const EDGE_BYTES = 256;
 
-export interface LineReader {
+interface LineReader {
   readonly maxBytes: number;
   /** Gets each line that is not empty, whole and without its line end. A last line needs no line end. */
   onLine(line: Buffer): void;

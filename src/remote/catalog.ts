@@ -11,7 +11,7 @@ import type { Result, Tool } from "../protocol/types.js";
 import { Meta } from "../protocol/versions.js";
 import { unlessAborted } from "../state/delay.js";
 
-export interface ToolFacts {
+interface ToolFacts {
   readonly mirrors: readonly Mirror[];
   /** Annotated as read-only or idempotent. */
   readonly isRepeatable: boolean;

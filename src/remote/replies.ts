@@ -59,7 +59,7 @@ export function parseMessage(text: string, { maxDepth, maxValues }: JsonLimits):
   }
 }
 
-export interface EventHandlers {
+interface EventHandlers {
   /** Also gets events with empty data, which may carry an id. The stream waits for a promise that it returns. */
   onEvent(event: EventSourceMessage): Promise<void> | void;
   onRetry?(delayMs: number): void;

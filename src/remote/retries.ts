@@ -9,7 +9,7 @@ import type { Result } from "../protocol/types.js";
 import { delay } from "../state/delay.js";
 import type { ToolCatalog } from "./catalog.js";
 
-export interface RetryPolicy {
+interface RetryPolicy {
   maxRetries: number;
   maxRetryAfterMs: number;
   retryUnknownOutcome: boolean;

@@ -8,7 +8,7 @@ import { Listeners } from "../state/listeners.js";
 export type ListName = (typeof LISTS)[number]["name"];
 
 /** For a change, says which callers may hear of it. Nothing means all. */
-export type Audience = (change: Notification) => ((call: Call) => boolean) | undefined;
+type Audience = (change: Notification) => ((call: Call) => boolean) | undefined;
 
 /** Carries a server's changes over the Bus to the listeners of every replica. The topic is the whole message. */
 export class Changes {

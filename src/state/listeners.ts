@@ -5,7 +5,7 @@ import type { Call } from "../protocol/service.js";
 import type { Awaitable, ListenFilter, Notification, Result } from "../protocol/types.js";
 
 /** Starts the one feed of a change that all its listeners share, and gives the function that stops it. */
-export type OpenFeed = (change: Notification) => Awaitable<() => void>;
+type OpenFeed = (change: Notification) => Awaitable<() => void>;
 
 interface Listener {
   readonly call: Call;

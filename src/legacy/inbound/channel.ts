@@ -9,7 +9,7 @@ import type { Outlet, Pipe } from "./outlet.js";
 import { anonymousProfile } from "./profile.js";
 
 /** Hears how a delivery fared at admission. */
-export type Admission = Pick<Outlet, "admit" | "refuse">;
+type Admission = Pick<Outlet, "admit" | "refuse">;
 
 const IN_BAND: Admission = { admit() {}, refuse: () => false };
 

@@ -5,7 +5,7 @@ import type { Limits } from "../../protocol/limits.js";
 import { CANCELLED, notificationText, type RequestId, requestText } from "../../protocol/messages.js";
 import type { InputRequest } from "../../protocol/types.js";
 
-export type Answer =
+type Answer =
   { kind: "result"; id: RequestId; result: JsonObject } | { kind: "error"; id?: RequestId; error: JsonObject };
 
 interface Waiting {

@@ -13,7 +13,7 @@ import { Conversation, type Venue } from "./conversation.js";
 import type { Profile } from "./profile.js";
 
 /** What the Store holds under `session:<id>`. */
-export interface SessionRecord {
+interface SessionRecord {
   readonly format: 1;
   /** See `ownerOf`. */
   readonly owner: string;

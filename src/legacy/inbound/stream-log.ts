@@ -10,7 +10,7 @@ const RETRY_MS = 1000;
 const MIN_LEASE_MS = 3000;
 const MAX_ID_IN_NAME = 64;
 
-export type LogSignal = { kind: "follow"; reader: string } | { kind: "more" };
+type LogSignal = { kind: "follow"; reader: string } | { kind: "more" };
 
 export interface LogEntry {
   readonly position: number;

@@ -15,7 +15,7 @@ export interface Parked {
   abort(reason: unknown): void;
 }
 
-export interface Ticket {
+interface Ticket {
   readonly requestState: string;
   /** From now on, a session or host that cancels the call while it has the question cancels it upstream too. */
   watchCaller(): void;

@@ -28,7 +28,7 @@ export interface Receiver {
 }
 
 /** `origin` is known only for what arrives on a request's own stream. */
-export interface PeerListener {
+interface PeerListener {
   onRequest?(request: RequestMessage, origin?: Receiver): void;
   onNotification?(message: Notification, origin?: Receiver): Promise<void> | void;
 }
