@@ -1,5 +1,5 @@
 // `millrace serve --config <file>`: every server of the file.
-import { createGateway, type GatewayOptions, readConfig, type ServerConfig } from "../gateway.js";
+import { createGateway, type GatewayOptions, type ServerConfig } from "../gateway.js";
 import { usageError } from "./failure.js";
 import type { TargetFlags } from "./flags.js";
 import { readText } from "./input.js";
@@ -17,10 +17,9 @@ export async function openGateway(file: string, flags: TargetFlags, options: Gat
   const pair = await readKeyPair("--cert and --key", flags.cert, flags.key);
   const ca = flags.ca && (await readText(flags.ca));
 
-  const { mcpServers } = await readConfig(file);
-  for (const server of Object.values(mcpServers)) [server, ...(server.routes ?? [])].forEach(keepSecrets);
   const service = await createGateway(file, {
     ...options,
+    onConfig: ({ mcpServers }) => Object.values(mcpServers).forEach(keepSecrets),
     tls: (ca ?? pair) ? { ca, ...pair } : undefined,
     onTraffic: flags.trace ? createTrace(options.onTraffic) : options.onTraffic,
   });
@@ -28,7 +27,8 @@ export async function openGateway(file: string, flags: TargetFlags, options: Gat
   return { name: `${file}; also under their own paths: ${names.join(", ") || "none"}`, service, async start() {} };
 }
 
-function keepSecrets({ headers, env, signIn }: ServerConfig): void {
+function keepSecrets({ headers, env, signIn, routes = [] }: ServerConfig): void {
   keepSecretHeaders({ ...headers, ...env });
   if (typeof signIn === "object" && signIn.clientSecret) keepSecret(signIn.clientSecret);
+  routes.forEach(keepSecrets);
 }

@@ -15,12 +15,15 @@ type Rule = (name: string) => readonly string[] | undefined;
 const DETOUR = /(^|[/:])\.{1,2}([/?#]|$)|\p{Cc}|^\s|\s$/u;
 
 export class Access {
+  /** The patterns of `deny` and `scopes` for tools. A slip in one would leave a tool open. */
+  readonly toolRestrictions: readonly string[];
   readonly #scopes: readonly string[];
   readonly #rules: Partial<Record<Kind, Rule>>;
   readonly #config: ServerConfig;
 
   constructor(config: ServerConfig) {
     const { scopes = [], tools, prompts, resources } = config;
+    this.toolRestrictions = [...(tools?.deny ?? []), ...Object.keys(tools?.scopes ?? {})];
     this.#config = config;
     this.#scopes = scopes;
     this.#rules = {
@@ -65,8 +68,8 @@ export class Access {
 
   #needs(kind: Kind, name: unknown): readonly string[] | undefined {
     const rule = this.#rules[kind];
-    if (!rule) return [];
-    return typeof name === "string" ? rule(name) : undefined;
+    if (typeof name !== "string") return undefined;
+    return rule ? rule(name) : [];
   }
 }
 
@@ -80,8 +83,11 @@ function holds({ principal }: Pick<Call, "principal">, scopes: readonly string[]
 }
 
 /** Some servers ignore case and spaces, so whatever restricts ignores them too. What allows does not. */
+export function loosely(text: string): string {
+  return text.trim().toLowerCase();
+}
+
 function ruleFor({ allow = ["*"], deny = [], scopes = {} }: AccessRules, spell: (pattern: string) => string): Rule {
-  const loosely = (text: string) => text.trim().toLowerCase();
   const isAllowed = anyOf(allow.map(spell));
   const isDenied = anyOf(deny.map(spell).map(loosely));
   const guards = Object.entries(scopes).map(([pattern, needs]) => ({ covers: anyOf(loosely(spell(pattern))), needs }));
@@ -94,10 +100,19 @@ function ruleFor({ allow = ["*"], deny = [], scopes = {} }: AccessRules, spell: 
 
 function uriRuleFor(rules: AccessRules): Rule {
   const rule = ruleFor(rules, plainUri);
+  // What allows `dir/*` allows the stem of `dir/` too.
+  const allow = rules.allow?.flatMap((pattern) => [pattern, pattern.replace(/\*$/, "")].map(stemOf));
+  const stemRule = ruleFor({ ...rules, allow }, plainUri);
   return (uri) => {
     const plain = plainUri(uri);
-    return DETOUR.test(plain) ? undefined : rule(plain);
+    const [whole, stem] = [rule(plain), stemRule(plainUri(stemOf(uri)))];
+    return whole && stem && !DETOUR.test(plain) ? [...whole, ...stem] : undefined;
   };
+}
+
+/** Without the query, the fragment and a last slash, which many servers ignore. */
+function stemOf(uri: string): string {
+  return uri.replace(/\/?([?#].*)?$/s, "");
 }
 
 /** One spelling for what servers take as the same: escapes are undone, and any run of slashes is one. */

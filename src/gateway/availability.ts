@@ -4,6 +4,7 @@ import { Cancellation } from "../protocol/cancellation.js";
 import { ErrorCode, McpError, messageOf } from "../protocol/errors.js";
 import type { Logger } from "../protocol/logger.js";
 import { type Call, type Principal, principalKey, runCall, type Service } from "../protocol/service.js";
+import { isFault } from "../remote/health.js";
 import { unlessAborted } from "../state/delay.js";
 import { kindOfList } from "./names.js";
 
@@ -39,12 +40,6 @@ const MAX_RETRY_MS = 5000;
 /** One principal's child is not probed for ever, nor are those of many: each probe may start a process. */
 const MAX_OUTAGES = 16;
 const PRINCIPAL_OUTAGE_MS = 120_000;
-const FAULTS: ReadonlySet<number> = new Set([
-  ErrorCode.Unavailable,
-  ErrorCode.OutcomeUnknown,
-  ErrorCode.BadReply,
-  ErrorCode.Unauthorized,
-]);
 
 export class Availability {
   readonly #service: Service;
@@ -152,11 +147,6 @@ export class Availability {
       return isFault(error) || isTimeout(error) ? messageOf(error) : undefined;
     }
   }
-}
-
-/** Whether an error says something of the server, and not only of the call. */
-export function isFault(error: unknown): error is McpError {
-  return error instanceof McpError && (FAULTS.has(error.code) || error.status === 401 || (error.status ?? 0) >= 500);
 }
 
 export function isTimeout(error: unknown): boolean {

@@ -53,12 +53,22 @@ export function checkConfig(given: unknown, settings: CheckSettings = {}): Check
     if (servers.has(slug)) fail(path, `and ${quote(servers.get(slug)?.[0])} would both be served as ${quote(slug)}`);
     const failHere: Fail = (rest, problem) => fail([...path, ...rest], problem);
     const ours = typeof entry.handle === "function" ? { service: entry } : ourKeysOf(entry, failHere);
-    checkShape(ours, failHere);
+    const filled = mapStrings(ours, path, expand) as JsonObject;
+    checkShape(filled, failHere);
     for (const [key, counterpart] of Object.entries(COUNTERPARTS)) {
       if (String(entry[key] ?? ""))
         settings.warn?.([...path, key], `is another program's and is ignored; use ${counterpart}`);
     }
-    const server = tidy(mapStrings(ours, path, expand) as ServerConfig);
+    const server = tidy(filled);
+    for (const key of POLICY_KEYS) {
+      if (
+        !new RegExp(`"(${slug}__|millrace://${slug}/)`).test(
+          JSON.stringify(filled[key] ?? "", (k, v) => (k === "service" ? 0 : v)),
+        )
+      )
+        continue;
+      settings.warn?.([...path, key], "has a name of the merge, but rules match the server's own names");
+    }
     checkMeaning(server, failHere);
     servers.set(slug, [name, server]);
   }
@@ -73,8 +83,8 @@ function entriesOf(given: unknown, fail: Fail): [Path, unknown][] {
   }
   for (const key of POLICY_KEYS) {
     const value = given[key];
-    const isOurs = isObject(value) && RULE_KEYS.some((rule) => rule in value);
-    if (isOurs || (value && (key === "rateLimit" || key === "routes"))) fail([key], "belongs inside a server");
+    const isOurs = isObject(value) && [...RULE_KEYS, "scopes"].some((rule) => rule in value);
+    if (isOurs || (value && ["rateLimit", "routes", "scopes"].includes(key))) fail([key], "belongs inside a server");
   }
   const sections = SECTIONS.flatMap((path) => {
     const section = path.reduce<unknown>((value, key) => (isObject(value) ? value[key] : undefined), given);

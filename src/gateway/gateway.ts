@@ -23,6 +23,8 @@ export interface JoinOptions extends Pick<Destination, "isolate"> {
   listWaitMs?: number;
   /** The buckets of one rate limit. Further values share one until the window ends. Default 100,000. */
   maxRateBuckets?: number;
+  /** Gets each checked configuration just before it is put to use, at the start and on a reload. */
+  onConfig?(config: CheckedConfig): void;
 }
 
 export interface ServerStatus extends Health {
@@ -49,7 +51,7 @@ export function joinServers(connect: Connect, options: JoinOptions): Joined {
   const { shared, logger = defaultLogger } = options;
   const limits = resolveLimits(options);
   const settings = { limits, logger, counters: shared?.counters ?? memoryCounters() };
-  const upstreams = new Upstreams(connect, { listWaitMs: limits.listWaitMs, logger, onReturn });
+  const upstreams = new Upstreams(connect, { ...limits, logger, onReturn });
   const mounts = new Map<string, Service>();
   const listens = new OpenListens();
   let merge = new Merge([], settings);
@@ -123,6 +125,7 @@ export function joinServers(connect: Connect, options: JoinOptions): Joined {
 
     apply(config) {
       if (isClosed) throw closed();
+      options.onConfig?.(config);
       const servers = new Map(Object.entries(config.mcpServers).map(([name, server]) => [slugOf(name), server]));
       const routers = upstreams.replace(servers);
       const members = [...routers].map(([name, router]) => new Member(name, servers.get(name) ?? {}, router, settings));

@@ -6,6 +6,7 @@ import { checkMirrors, type Mirror, mirroredValue } from "../protocol/mirrors.js
 import type { Call } from "../protocol/service.js";
 import type { Awaitable } from "../protocol/types.js";
 import type { ToolCatalog } from "../remote/catalog.js";
+import { unknownSubject } from "./access.js";
 import type { Condition } from "./config.js";
 import { anyOf } from "./patterns.js";
 
@@ -30,21 +31,34 @@ export function compileCondition(when: Condition): (facts: Facts) => boolean {
     });
 }
 
-/** The mirrors of the tool that is called, once its headers are known to agree with its arguments. */
-export function checkedMirrors(catalog: ToolCatalog, call: Call): Awaitable<readonly Mirror[]> {
-  const check = () => {
-    const mirrors = catalog.factsFor(call)?.mirrors ?? [];
-    if (call.paramHeaders) checkMirrors(mirrors, call.params.arguments, call.paramHeaders);
-    return mirrors;
+/**
+ * The mirrors of the tool that is called, once its headers are known to agree with its arguments.
+ * `ruled` has the lower-case headers that rules name. A tool that is not listed might declare any, so it is refused.
+ */
+export function checkedMirrors(
+  catalog: ToolCatalog,
+  call: Call,
+  ruled: readonly string[],
+): Awaitable<readonly Mirror[]> {
+  const check = (otherwise: () => Error) => {
+    const facts = catalog.factsFor(call);
+    if (!facts) throw otherwise();
+    if (call.paramHeaders) checkMirrors(facts.mirrors, call.params.arguments, call.paramHeaders);
+    return facts.mirrors;
   };
+  const unknown = () => unknownSubject("tools", call.params.name);
+  const noList = (cause: string) => () =>
+    unavailable(`The call was not sent, because its route and limits need the tool list. ${cause}`);
+  const known = catalog.factsFor(call);
+  const isNews = (header: string) =>
+    call.paramHeaders?.has(header) && !known?.mirrors.some(({ key }) => key === header);
   try {
-    if (catalog.factsFor(call)) return check();
+    if (known && !ruled.some(isNews)) return check(unknown);
   } catch {
     // The list may be stale.
   }
-  return catalog.refresh(call).then(check, (error) => {
-    if (cancellationOf(call).aborted) throw error;
-    if (catalog.factsFor(call)) return check();
-    throw unavailable(`The call was not sent, because its route and limits need the tool list. ${messageOf(error)}`);
-  });
+  return catalog.refresh(call).then(
+    () => check(unknown),
+    (error) => (cancellationOf(call).aborted ? Promise.reject(error) : check(noList(messageOf(error)))),
+  );
 }

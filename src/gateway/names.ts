@@ -48,12 +48,18 @@ export function kindOfList(method: string): Kind | undefined {
 
 /** The tool, prompt or resource that a call is about. */
 export function subjectOf({ method, params }: Call): { kind: Kind; name: unknown } | undefined {
-  if (method === "tools/call") return { kind: "tools", name: params.name };
-  if (method === "prompts/get") return { kind: "prompts", name: params.name };
-  if (method === "resources/read") return { kind: "resources", name: params.uri };
+  if (method === "tools/call") return { kind: "tools", name: only(params, "name") };
+  if (method === "prompts/get") return { kind: "prompts", name: only(params, "name") };
+  if (method === "resources/read") return { kind: "resources", name: only(params, "uri") };
   if (method !== "completion/complete") return undefined;
   const ref = isObject(params.ref) ? params.ref : {};
   return ref.type === "ref/prompt" ? { kind: "prompts", name: ref.name } : { kind: "resources", name: ref.uri };
+}
+
+/** Servers written in Go take `Name` for `name`, so a call that has both names nothing. */
+function only(params: JsonObject, field: string): unknown {
+  for (const key in params) if (key !== field && key.length === field.length && key.toLowerCase() === field) return;
+  return params[field];
 }
 
 /** The call's parameters with another name for its subject. */

@@ -20,12 +20,17 @@ export interface Route {
   readonly upstream: Upstream;
 }
 
+/** The destination that a reload replaced while it had put this question. */
+type AskerOf = (retry: Call) => Upstream | undefined;
+
 export class Router {
   /** The server's own destination comes first. */
   readonly targets: readonly [Target, ...Target[]];
   readonly #routes: (Target & { matches(facts: Facts): boolean })[];
+  readonly #askerOf: AskerOf;
 
-  constructor(upstream: Upstream, routes: readonly Route[]) {
+  constructor(upstream: Upstream, routes: readonly Route[], askerOf: AskerOf) {
+    this.#askerOf = askerOf;
     this.#routes = routes.map(({ when, url, upstream }) => ({
       upstream,
       tag: tagFor(JSON.stringify([url, when])),
@@ -47,6 +52,8 @@ export class Router {
 
   /** The destination, and the call as it is sent there. */
   route(call: Call, facts: Facts): { target: Target; call: Call } {
+    const asker = call.params.requestState !== undefined && this.#askerOf(call);
+    if (asker) return { target: { upstream: asker }, call };
     if (this.#routes.length === 0) return { target: this.targets[0], call };
     if (!isAboutTask(call)) return { target: this.targetFor(facts), call };
     const { target, taskId } = this.homeOf(call.params.taskId as string);

@@ -1,24 +1,40 @@
+import { LRUCache } from "lru-cache";
 import { McpError } from "../protocol/errors.js";
-import type { Call, Service } from "../protocol/service.js";
+import { nameOf } from "../protocol/header-values.js";
+import type { Limits } from "../protocol/limits.js";
+import { type Call, principalKey, type Service } from "../protocol/service.js";
 import type { Awaitable, Result } from "../protocol/types.js";
-import { Availability, type AvailabilitySettings, isFault } from "./availability.js";
+import { isFault } from "../remote/health.js";
+import { Availability, type AvailabilitySettings } from "./availability.js";
 
 /** A call is admitted a moment before it runs, and counts as running only then. */
 const RETIRE_CHECK_MS = 1000;
+/** A question counts as at least this long, so that their size and their number have one bound. */
+const QUESTION_LENGTH = 4096;
+const REFUSED = { message: "It did not accept the gateway's credentials (HTTP 401); see the log", data: undefined };
+
+export type UpstreamSettings = AvailabilitySettings & Pick<Limits, "maxParkedCalls" | "stateTtlMs">;
 
 /** One destination's Service. It outlives a reload that leaves the way to reach it as it was. */
 export class Upstream {
   readonly service: Service;
   readonly availability: Availability;
-  readonly #server: string;
+  readonly server: string;
+  /** The questions that it has left open. Their answers come back here, even after a reload. */
+  readonly #questions: LRUCache<string, true>;
   #calls = 0;
   #retiring: ReturnType<typeof setInterval> | undefined;
   #closed: Promise<void> | undefined;
 
-  constructor(service: Service, settings: AvailabilitySettings) {
+  constructor(service: Service, settings: UpstreamSettings) {
     this.service = service;
     this.availability = new Availability(service, settings);
-    this.#server = settings.server;
+    this.server = settings.server;
+    this.#questions = new LRUCache({
+      maxSize: Math.min(settings.maxParkedCalls * QUESTION_LENGTH + 1, Number.MAX_SAFE_INTEGER),
+      sizeCalculation: (_open, key) => Math.max(key.length, QUESTION_LENGTH),
+      ttl: Math.ceil(settings.stateTtlMs),
+    });
   }
 
   admit(call: Call): Awaitable<void> {
@@ -27,14 +43,20 @@ export class Upstream {
   }
 
   handle(call: Call): Promise<Result> {
+    if (call.params.requestState !== undefined) this.#questions.delete(questionKey(call));
     return this.#track(call, () => this.service.handle(call));
   }
 
-  /** Closes once its calls have ended. */
+  hasAsked(retry: Call): boolean {
+    return this.#questions.has(questionKey(retry));
+  }
+
+  /** Closes once its calls have ended, and its questions are answered or have expired. */
   retire(onClosed: () => void): void {
     this.availability.stop();
     this.#retiring = setInterval(() => {
-      if (this.#calls === 0) this.close().then(onClosed, onClosed);
+      this.#questions.purgeStale();
+      if (this.#calls + this.#questions.size === 0) this.close().then(onClosed, onClosed);
     }, RETIRE_CHECK_MS);
     this.#retiring.unref?.();
   }
@@ -54,13 +76,22 @@ export class Upstream {
   async #track<T>(call: Call, work: () => Promise<T>): Promise<T> {
     this.#calls++;
     try {
-      return await work();
+      const outcome = await work();
+      const state = (outcome as Result | undefined)?.requestState;
+      if (state !== undefined) this.#questions.set(questionKey(call, state), true);
+      return outcome;
     } catch (error) {
       if (!isFault(error)) throw error;
-      this.availability.check(call);
-      throw new McpError(error.code, `Server "${this.#server}": ${error.message}`, { ...error, cause: error });
+      void this.availability.check(call);
+      // Its own words may repeat our token, so they go only to the log and the status.
+      const { message, data } = error.status === 401 ? REFUSED : error;
+      throw new McpError(error.code, `Server "${this.server}": ${message}`, { ...error, data, cause: error });
     } finally {
       this.#calls--;
     }
   }
+}
+
+function questionKey({ principal, method, params }: Call, state = params.requestState): string {
+  return JSON.stringify([principalKey(principal), nameOf(method, params), state]);
 }

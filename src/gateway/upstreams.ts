@@ -1,14 +1,13 @@
 import { messageOf } from "../protocol/errors.js";
-import type { Service } from "../protocol/service.js";
-import type { AvailabilitySettings } from "./availability.js";
+import type { Call, Service } from "../protocol/service.js";
 import type { Destination, ServerConfig } from "./config.js";
 import { Router } from "./router.js";
-import { Upstream } from "./upstream.js";
+import { Upstream, type UpstreamSettings } from "./upstream.js";
 
 /** Makes the Service for a URL or a command. Nothing is sent or started yet. */
 export type Connect = (destination: Destination, server: string) => Service;
 
-type Settings = Pick<AvailabilitySettings, "listWaitMs" | "logger"> & { onReturn(server: string): void };
+type Settings = Omit<UpstreamSettings, "server" | "isPerPrincipal" | "onReturn"> & { onReturn(server: string): void };
 
 /** The destinations in use. A reload keeps those that are reached as before, with their children and sessions. */
 export class Upstreams {
@@ -37,12 +36,16 @@ export class Upstreams {
       const reached = routes.map(({ when, ...route }) => {
         return { when, url: route.url, upstream: this.#reach(server, { ...inherited, ...route }, next) };
       });
-      routers.set(server, new Router(upstream, reached));
+      routers.set(server, new Router(upstream, reached, (retry) => this.#askerOf(server, retry)));
     }
     for (const [key, upstream] of this.#current) if (!next.has(key)) this.#retire(upstream);
     for (const [key, upstream] of next) if (!this.#current.has(key)) this.#start(upstream);
     this.#current = next;
     return routers;
+  }
+
+  #askerOf(server: string, retry: Call): Upstream | undefined {
+    return [...this.#retiring].find((earlier) => earlier.server === server && earlier.hasAsked(retry));
   }
 
   #reach(server: string, destination: Destination, next: Map<string | Service, Upstream>): Upstream {

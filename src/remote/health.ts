@@ -1,13 +1,27 @@
 import { ownCall } from "../protocol/call.js";
 import { Cancellation } from "../protocol/cancellation.js";
-import { McpError } from "../protocol/errors.js";
+import { ErrorCode, McpError } from "../protocol/errors.js";
 import type { Service } from "../protocol/service.js";
 
 const PROBE_TIMEOUT_MS = 2000;
 /** Strangers may ask for our health, so a verdict is shared for this long. */
 const VERDICT_MS = 1000;
+const FAULTS: ReadonlySet<number> = new Set([
+  ErrorCode.Unavailable,
+  ErrorCode.OutcomeUnknown,
+  ErrorCode.BadReply,
+  ErrorCode.Unauthorized,
+]);
 
-/** A server is healthy if it answers `server/discover` with anything but a fault of its own or of a proxy. */
+/** Whether an error says something of the server, its URL or our credentials, and not only of the call. */
+export function isFault(error: unknown): error is McpError {
+  if (!(error instanceof McpError)) return false;
+  const { code, status = 200, fromPeer } = error;
+  const isTurnedAway = fromPeer && [403, 404, 405].includes(status) && code !== ErrorCode.MethodNotFound;
+  return FAULTS.has(code) || isTurnedAway || status === 401 || status >= 500;
+}
+
+/** A server is healthy if it answers `server/discover` with anything but a fault. */
 export function createHealthCheck(handle: Service["handle"]): () => Promise<boolean> {
   let verdict: Promise<boolean>;
   let staleAt = 0;
@@ -20,7 +34,7 @@ export function createHealthCheck(handle: Service["handle"]): () => Promise<bool
       await handle(ownCall("server/discover", {}, undefined, cancellation));
       return true;
     } catch (error) {
-      return error instanceof McpError && error.fromPeer && (error.status ?? 200) < 500;
+      return error instanceof McpError && error.fromPeer && !isFault(error);
     } finally {
       clearTimeout(timer);
       staleAt = performance.now() + VERDICT_MS;

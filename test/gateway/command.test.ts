@@ -31,6 +31,16 @@ test("serve --config serves every server, logs calls, serves metrics and stops i
   expect(() => process.kill(pid, 0)).toThrow("ESRCH");
 });
 
+test("a secret that a reload adds is hidden in the log", async () => {
+  const file = configFile({});
+  const run = millrace(["--config", file.path]);
+  await until(() => run.text.includes("Serving at"));
+  const args = ["-e", 'console.error("Using", process.env.API_KEY)'];
+  file.save({ a: { command: process.execPath, args, env: { API_KEY: "added-later" } } });
+  await until(() => run.text.includes("Using"));
+  expect(run.text).toContain("Using [hidden]");
+});
+
 test.each([
   [{ a: { command: "x", tools: { dney: [] } } }, [], "mcp.json:1: mcpServers.a.tools.dney"],
   [{ c: CHILD }, ["-H", "Authorization: x"], "--header is for one server"],

@@ -66,6 +66,12 @@ test("another program's list of disabled tools is not ignored in silence", async
   expect(logger.lines).toMatchObject([{ level: "warn", message: expect.stringMatching(/disabledTools.*tools.deny/) }]);
 });
 
+test("F3: a rule with a merged name, which would match nothing, is reported", async () => {
+  const logger = recordingLogger();
+  await read({ mcpServers: { a: { command: "x", tools: { deny: ["a__write_*"] } } } }, { logger });
+  expect(logger.lines).toMatchObject([{ level: "warn", message: expect.stringMatching(/a.tools .*own names/) }]);
+});
+
 test("one server can be read while another lacks its variables", async () => {
   const config = await read({ mcpServers: { a: { command: "x" }, b: { url: "${UNSET}" } } }, { only: "a" });
   expect(config.mcpServers).toEqual({ a: { command: "x" } });
@@ -75,6 +81,7 @@ test.each([
   ['"args": ["a" "b"]', "The file is not valid JSON: comma expected"],
   ['"cwd": "C:\\Users"', "a backslash is written"],
   ['"args": ["${UNSET}"]', 'mcpServers.a.args.0 needs the environment variable "UNSET", which is not set'],
+  ['"tools": { "deny": ["${EMPTY}"] }', "tools.deny.0 must not be empty"],
   ['"args": ["${constructor}"]', "is not set"],
   ['"tools": { "dney": ["x"] }', "mcpServers.a.tools.dney is not a known key; the keys here are allow, deny, scopes"],
   ['"tools": { "deny": "x" }', "mcpServers.a.tools.deny must be of type array"],
@@ -105,6 +112,7 @@ test.each([
   [{ mcpservers: {} }, 'has no "mcpServers"'],
   [{ version: 2, mcpServers: {} }, "reads version 1"],
   [{ mcpServers: {}, tools: { deny: ["x"] } }, "belongs inside a server"],
+  [{ mcpServers: {}, scopes: ["admin"] }, "belongs inside a server"],
   [{ mcpServers: { a: {} } }, "needs either a command or a url"],
   [{ mcpServers: { "a b": { command: "x" }, "a-b": { command: "x" } } }, "would both be served as"],
   [Buffer.from('\ufeff{"mcpServers":{}}', "utf16le"), "save it as UTF-8"],

@@ -1,5 +1,8 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { remote } from "mcp-millrace/client";
 import { ErrorCode, McpError } from "mcp-millrace/server";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { rpc, send, served } from "../support/wire.js";
 import { auth, CHILD, clientOf, configFile, gatewayOf, listening, namesOf, shop, textOf, until } from "./support.js";
 
@@ -121,6 +124,35 @@ test("a changed file is reloaded: calls finish, children and listeners stay, and
     expect(await toolsAt(url)).toEqual(["a__who", "c__self"]);
   }
   expect(streams.map(({ result }) => result)).toEqual([undefined, undefined]);
+});
+
+test("a question that a replaced legacy server left open is answered there, and only then is it stopped", async () => {
+  const child = { command: process.execPath, args: ["test/outbound/fixtures/legacy-child.js"] };
+  const { url, gateway } = await gatewayOf({ a: child, clock: CHILD });
+  const call = (name, more?) =>
+    rpc(url, "tools/call", { name, arguments: { asks: 2 }, ...more }, { capabilities: { elicitation: {} } });
+  const answer = ({ result: { inputRequests, requestState } }) =>
+    call("a__act", { requestState, inputResponses: { [Object.keys(inputRequests)[0]]: { action: "decline" } } });
+  const clock = JSON.parse(textOf((await call("clock__self")).result)).pid;
+  const asked = await call("a__act");
+  await gateway.reload({ mcpServers: { a: { ...child, env: { CHANGED: "1" } } } });
+  // The one that asked nothing shows when both would have been stopped.
+  await until(() => !isAlive(clock));
+  const { result } = await answer(await answer(asked));
+  expect(result.structuredContent).toMatchObject({ runs: 1, answers: [{}, {}] });
+  await until(() => !isAlive(result.structuredContent.pid));
+});
+
+test.each([404, 401, 403])("a URL that answers %i is unhealthy, alone and in a gateway", async (status) => {
+  for (const body of ["<html>", '{"jsonrpc":"2.0","error":{"code":-32600,"message":"No"}}']) {
+    const server = createServer((_request, response) => response.writeHead(status).end(body));
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => void server.close().closeAllConnections());
+    const url = `http://127.0.0.1:${server.address().port}/mcp`;
+    expect(await health((await served(remote(url))).url)).toBe(503);
+    const gateway = await gatewayOf({ a: { url } });
+    await until(async () => (await health(gateway.url)) === 503);
+  }
 });
 
 function isAlive(pid) {

@@ -195,8 +195,14 @@ test("a rule that names an undeclared header is reported", async () => {
   const { logger } = await regions({ rateLimit: { per: "Mcp-Param-Tennant", requests: 1, seconds: 1 } });
   await until(() => logger.lines.length > 0);
   expect(logger.lines.filter(({ level }) => level === "warn")).toMatchObject([
-    { server: "sql", header: "Mcp-Param-Tennant" },
+    { server: "sql", header: "mcp-param-tennant" },
   ]);
+});
+
+test("F3: a denial that matches no tool is reported", async () => {
+  const { logger } = await gatewayOf({ a: { service: shop("a"), tools: { deny: ["WRITE_*", "write_.*"] } } });
+  await until(() => logger.lines.length > 0);
+  expect(logger.lines).toMatchObject([{ level: "warn", server: "a", pattern: "write_.*" }]);
 });
 
 test("patterns agree with regular expressions", () => {
