@@ -10,7 +10,7 @@ import { JSON_HEADERS, refuse, statusOf } from "./refusal.js";
 import type { Visit } from "./visit.js";
 import type { Work } from "./workload.js";
 
-/** Senders that wait stay near `maxQueuedBytes`, though several may send at once. Past this multiple, none is waiting. */
+/** A handler that awaits its sends stays near `maxQueuedBytes`. One that queues this many times more is not awaiting. */
 const UNAWAITED_FACTOR = 16;
 
 /** The reply to one modern request: JSON, until the call notifies or stays quiet too long, and then a stream. */

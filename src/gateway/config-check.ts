@@ -4,7 +4,7 @@ import { isObject, type JsonObject } from "../protocol/json.js";
 import { type CheckedConfig, type Destination, type ServerConfig, slugOf } from "./config.js";
 import { checkShape, type Fail, type Path, SERVER_KEYS } from "./config-shape.js";
 
-export interface CheckSettings {
+interface CheckSettings {
   /** Throws. By default, a TypeError that gives the path. */
   fail?: Fail;
   /** Told of a key that is ignored although that may surprise. */

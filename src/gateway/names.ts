@@ -7,7 +7,7 @@ import type { Result } from "../protocol/types.js";
 export type Kind = "tools" | "prompts" | "resources";
 
 /** A name of the merge, taken apart. */
-export interface Owned {
+interface Owned {
   readonly server: string;
   readonly name: string;
 }

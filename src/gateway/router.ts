@@ -8,13 +8,13 @@ import { compileCondition, type Facts } from "./header-facts.js";
 import { qualify, unqualify } from "./names.js";
 import type { Upstream } from "./upstream.js";
 
-export interface Target {
+interface Target {
   readonly upstream: Upstream;
   /** Marks the tasks that began on a route: later calls about them have no argument to be routed by. */
   readonly tag?: string;
 }
 
-export interface Route {
+interface Route {
   readonly when: Condition;
   readonly url: string | undefined;
   readonly upstream: Upstream;

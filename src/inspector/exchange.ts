@@ -20,7 +20,7 @@ export function messageHeading({ from, kind, title }: Message): Child[] {
   return [arrow, h(`span.pill.${kind}`, {}, kind === "other" ? "text" : kind), h("span.title", {}, title)];
 }
 
-/** With a `chosen` message, that one is unfolded, and its like on the other side. Without, the HTTP shows too. */
+/** Unfolds the `chosen` message and its counterpart on the other side. With none chosen, the HTTP is shown too. */
 export function showExchange(exchange: Exchange, messages: readonly Message[], chosen?: Message): HTMLElement {
   const { at, title, request, response, curl, error } = exchange;
 

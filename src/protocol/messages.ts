@@ -92,7 +92,7 @@ export function notificationText({ method, params }: Notification): string {
   return (method === PROGRESS && params && progressText(params)) || stringify({ jsonrpc: "2.0", method, params });
 }
 
-/** Progress comes in floods, and a template is several times faster than `JSON.stringify`. Nothing for unusual fields. */
+/** Progress comes in floods, and a template is much faster than `JSON.stringify`. Undefined if it has unusual fields. */
 function progressText(params: JsonObject): string | undefined {
   const { progressToken, progress, total, message } = params;
   if (!isRequestId(progressToken) || !Number.isFinite(progress) || !Number.isFinite(total ?? 0)) return undefined;

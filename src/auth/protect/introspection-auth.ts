@@ -27,7 +27,7 @@ export function introspectionAuth(options: IntrospectionAuthOptions): Authentica
     const { postForm } = await import("../client-auth.js");
     const form = { token, token_type_hint: "access_token" };
     const { status, json } = await postForm(party, await provider.endpoint(), form);
-    // Some issuers answer so, where the RFC wants "not active", for a token of a kind that they do not introspect.
+    // For a kind of token that they do not introspect, some issuers give this answer in place of "not active".
     if (status === 400 && json?.error === "unsupported_token_type") return { active: false };
     if (status !== 200 || !json) throw new Error(`The introspection endpoint answered ${status}`);
     return json;

@@ -8,7 +8,7 @@ import { scopeList } from "../scopes.js";
 import { advertise, bearerToken, credentialIdOf, invalidToken, type ScopeOptions, withScopes } from "./bearer.js";
 import type { ProviderOptions } from "./provider.js";
 
-/** Hashing a whole JWT to look it up costs more than the rest of a hit. Its end, the signature, is as distinct. */
+/** Hashing a whole JWT to look it up costs more than the rest of a hit. Its end, the signature, is unique too. */
 const KEY_LENGTH = 32;
 
 export interface IssuedTokenOptions extends ScopeOptions, ProviderOptions {
