@@ -113,7 +113,8 @@ async function maxChildren(stage) {
     assert.match((await openStream(host.url, { headers, body })).text, /busy/);
     return headers;
   });
-  for (const reply of await times(30, () => host.send(initialize()))) assertRefused(reply, "maxChildren", 503);
+  for (const reply of await times(30, () => host.send(initialize()))) assertRefused(reply, "maxChildren");
+  assertRefused(await host.send(toolCall("echo")), "maxChildren", 503);
   assert.equal((await host.ask("census")).children, 3);
   for (const headers of busy) await host.send({ method: "DELETE", headers });
 }

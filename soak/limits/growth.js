@@ -73,7 +73,7 @@ export async function run(checks, { only }) {
     await checks.guard(name, 60_000, async () => {
       const host = await start(createStage());
       closeStreams((await work(host, usual * 10)()) ?? []);
-      await measure(host, work(host, 2), false);
+      await measure(host, work(host, usual / 100), false);
       const small = await measure(host, work(host, usual), holds);
       const large = await measure(host, work(host, usual * 10), holds);
       const [time, memory] = [large.cpuMs / small.cpuMs, large.bytes / small.bytes];
