@@ -1,4 +1,4 @@
-import { subscriptionResult, subscriptionText } from "../protocol/listen.js";
+import { subscriptionHead, subscriptionResult, subscriptionText } from "../protocol/listen.js";
 import { idText, type RequestId } from "../protocol/messages.js";
 import type { Notification, Result } from "../protocol/types.js";
 import { messageEvent } from "./event-stream.js";
@@ -17,9 +17,9 @@ export class ListenReply extends Reply {
     const stream = this.open();
     const { limits, logger } = this.visit.site;
     if (stream.queuedBytes <= limits.maxQueuedBytes) {
-      // Saying twice that something changed adds nothing, so an event is its own merge key.
-      const event = messageEvent(subscriptionText(message, idText(this.id)));
-      return stream.send(event, event);
+      // Saying twice that something changed adds nothing, so repeats merge. All listeners share the key: with
+      // the event as its own, each one that is behind would copy and hash it.
+      return stream.send(messageEvent(subscriptionText(message, idText(this.id))), subscriptionHead(message));
     }
     logger.warn(
       {},

@@ -77,11 +77,13 @@ export function filterFor(changes: readonly Notification[]): ListenFilter {
 
 const untagged = new WeakMap<Notification, string>();
 
-/**
- * A listen stream's notification as JSON, tagged with the id of the listen request.
- * All but the id is written once, however many listeners get the same object.
- */
+/** A listen stream's notification as JSON, tagged with the id of the listen request. */
 export function subscriptionText(message: Notification, idText: string): string {
+  return `${subscriptionHead(message)}${idText}}}}`;
+}
+
+/** All that comes before the id. It is written once, however many listeners get the same object. */
+export function subscriptionHead(message: Notification): string {
   let head = untagged.get(message);
   if (head === undefined) {
     const { _meta, ...params } = message.params ?? {};
@@ -90,7 +92,7 @@ export function subscriptionText(message: Notification, idText: string): string 
     head = stringify({ jsonrpc: "2.0", method: message.method, params: tagged }).slice(0, -"0}}}".length);
     untagged.set(message, head);
   }
-  return `${head}${idText}}}}`;
+  return head;
 }
 
 /** The result that ends a listen stream gracefully. */
