@@ -21,7 +21,7 @@ const CALLS_PER_DISTURBANCE = 20_000;
 /** Four bytes a call in a million. Compiled code alone grows by a megabyte or two. */
 const HEAP_SLACK_BYTES = 4e6;
 
-export async function run(checks, { short, seed, count = short ? 8000 : 1_000_000 }) {
+export async function run(checks, { short, seed, count = short ? 3000 : 1_000_000 }) {
   const folder = await mkdtemp(join(tmpdir(), "millrace-soak-"));
   try {
     await soak(checks, join(folder, "ledger"), seed, count);

@@ -20,9 +20,9 @@ export function callWith(text, tool = "echo") {
   return { headers, body: body.replace('"DATA"', () => text) };
 }
 
-/** Finds the largest message of a shape that is served, to within a fifth, starting just below the limit on bytes. */
-async function largestServed(host, shape, maxBytes, request) {
-  for (let bytes = maxBytes - MARGIN; ; bytes = Math.floor(bytes * 0.8)) {
+/** Finds the largest message of a shape that is served, from just below the limit on bytes, shrinking by `step`. */
+async function largestServed(host, shape, maxBytes, step, request) {
+  for (let bytes = maxBytes - MARGIN; ; bytes = Math.floor(bytes * step)) {
     const reply = await host.send(request(bytes));
     if (isServed(reply)) {
       assertServed(reply);
@@ -37,14 +37,14 @@ async function largestServed(host, shape, maxBytes, request) {
   }
 }
 
-const shapedRequest = (shape, start, tool) => async (stage) => {
+const shapedRequest = (shape, step, start, tool) => async (stage) => {
   const host = await start(stage);
-  return (await largestServed(host, shape, 16 * MiB, (bytes) => callWith(SHAPES[shape](bytes), tool))).detail;
+  return (await largestServed(host, shape, 16 * MiB, step, (bytes) => callWith(SHAPES[shape](bytes), tool))).detail;
 };
 
-const shapedReply = (shape, framing) => async (stage) => {
+const shapedReply = (shape, step, framing) => async (stage) => {
   const host = await stage.shapedBridge(framing);
-  const { reply, bytes, detail } = await largestServed(host, shape, 64 * MiB, (bytes) =>
+  const { reply, bytes, detail } = await largestServed(host, shape, 64 * MiB, step, (bytes) =>
     toolCall("echo", { shape, bytes }),
   );
   const expected = SHAPES[shape](bytes);
@@ -90,16 +90,18 @@ const oversizedReply = (framing, bytes) => async (stage) => {
 };
 
 export function sizeCases(short) {
+  const step = short ? 0.1 : 0.8;
   const cases = { "maxBodyBytes, an endless body": endlessBody, maxDepth: nesting };
   for (const framing of short ? ["line"] : FRAMINGS) {
     cases[`maxMessageBytes, far above, in one ${framing}`] = oversizedReply(framing, (short ? 70 : 200) * MiB);
   }
   for (const shape of short ? ["one string", "nested arrays"] : Object.keys(SHAPES)) {
-    cases[`request of ${shape}`] = shapedRequest(shape, (stage) => stage.host());
+    cases[`request of ${shape}`] = shapedRequest(shape, step, (stage) => stage.host());
     if (short) continue;
     // A question has the arguments hashed, parked and sealed, at both ends of the bridge.
     cases[`request of ${shape}, bridged, that asks`] = shapedRequest(
       shape,
+      step,
       (stage) => stage.childBridge("legacy"),
       "ask",
     );
@@ -107,7 +109,7 @@ export function sizeCases(short) {
   for (const [index, shape] of (short ? ["tiny objects"] : Object.keys(SHAPES)).entries()) {
     // All three framings share one parser.
     for (const framing of shape === "one string" ? FRAMINGS : [FRAMINGS[index % FRAMINGS.length]]) {
-      cases[`reply of ${shape}, in one ${framing}`] = shapedReply(shape, framing);
+      cases[`reply of ${shape}, in one ${framing}`] = shapedReply(shape, step, framing);
     }
   }
   return cases;
