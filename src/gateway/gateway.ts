@@ -1,10 +1,11 @@
+import { andThen } from "../protocol/and-then.js";
 import { cancelled, ErrorCode, McpError } from "../protocol/errors.js";
 import { resolveLimits } from "../protocol/limits.js";
 import { LISTEN } from "../protocol/listen.js";
 import { defaultLogger, type Logger } from "../protocol/logger.js";
 import { type Call, principalKey, type Service } from "../protocol/service.js";
 import type { Shared } from "../protocol/shared.js";
-import { admitting, andThen } from "../state/admission.js";
+import { admitting } from "../state/admission.js";
 import { memoryCounters } from "../state/counters.js";
 import { shareListens } from "../state/shared-listens.js";
 import type { Health } from "./availability.js";

@@ -1,3 +1,4 @@
+import { andThen } from "../protocol/and-then.js";
 import { cancellationOf, deriveCall, ownCall } from "../protocol/call.js";
 import { Cancellation } from "../protocol/cancellation.js";
 import { messageOf } from "../protocol/errors.js";
@@ -11,7 +12,7 @@ import { type Call, runCall } from "../protocol/service.js";
 import type { Counters } from "../protocol/shared.js";
 import type { Awaitable, Notification, Result, Tool } from "../protocol/types.js";
 import { createToolCatalog, type ToolCatalog } from "../remote/catalog.js";
-import { andThen, type Run } from "../state/admission.js";
+import type { Run } from "../state/admission.js";
 import { EVERY_CHANGE } from "../state/shared-listens.js";
 import { Access, loosely } from "./access.js";
 import { isTimeout } from "./availability.js";

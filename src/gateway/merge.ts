@@ -1,3 +1,4 @@
+import { andThen } from "../protocol/and-then.js";
 import { deriveCall } from "../protocol/call.js";
 import { ErrorCode, invalidParams, McpError, quote } from "../protocol/errors.js";
 import type { JsonObject } from "../protocol/json.js";
@@ -5,7 +6,7 @@ import { changesFor, honouredFilter, RESOURCE_UPDATED } from "../protocol/listen
 import type { Call } from "../protocol/service.js";
 import type { Awaitable, ListenFilter, Notification, Result } from "../protocol/types.js";
 import { parseUriTemplate } from "../server/uri-template.js";
-import { andThen, type Run } from "../state/admission.js";
+import type { Run } from "../state/admission.js";
 import { EVERY_CHANGE } from "../state/shared-listens.js";
 import { unknownSubject } from "./access.js";
 import { filterOf, joinListens, type Part, taskIdsOf } from "./listens.js";

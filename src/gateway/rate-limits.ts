@@ -1,9 +1,9 @@
+import { andThen } from "../protocol/and-then.js";
 import { ErrorCode, McpError } from "../protocol/errors.js";
 import { LISTEN } from "../protocol/listen.js";
 import { type Call, principalKey } from "../protocol/service.js";
 import type { Counters } from "../protocol/shared.js";
 import type { Awaitable } from "../protocol/types.js";
-import { andThen } from "../state/admission.js";
 import type { RateLimitConfig } from "./config.js";
 import { compileCondition, type Facts } from "./header-facts.js";
 import { kindOfList } from "./names.js";

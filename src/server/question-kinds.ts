@@ -1,4 +1,5 @@
 // The four things that a handler can ask for: how each is requested, and which answers fit.
+import { andThen } from "../protocol/and-then.js";
 import { isObject } from "../protocol/json.js";
 import type { Root, SamplingRequest, SamplingResult } from "../protocol/types.js";
 import { toForm } from "./form.js";
@@ -27,8 +28,7 @@ export function formQuestion(message: string, schema: Schema, wantsOutcome: bool
     }),
     read({ action, content }) {
       if (action !== "accept") return refusal(action, message, wantsOutcome);
-      const verdict = form.validate(content ?? {});
-      return verdict instanceof Promise ? verdict.then(accept) : accept(verdict);
+      return andThen(form.validate(content ?? {}), accept);
     },
   };
 }

@@ -73,9 +73,3 @@ export function createRunner({ sealer, logger, maxInputRounds, meta }: RunnerSet
 function toolFailure(text: string): Result {
   return { content: [{ type: "text", text }], isError: true };
 }
-
-/** Goes on at once with a plain value, so that a synchronous handler costs no promise. */
-export function andThen<T, U>(value: T | PromiseLike<T>, next: (value: T) => Awaitable<U>): Awaitable<U> {
-  const isPending = typeof (value as PromiseLike<T> | undefined)?.then === "function";
-  return isPending ? Promise.resolve(value).then(next) : next(value as T);
-}

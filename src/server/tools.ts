@@ -1,3 +1,4 @@
+import { andThen } from "../protocol/and-then.js";
 import { invalidParams } from "../protocol/errors.js";
 import { isInputRequired } from "../protocol/input.js";
 import { isObject, type JsonObject } from "../protocol/json.js";
@@ -6,7 +7,7 @@ import type { Described, InputRequiredResult, Result, Tool, ToolAnnotations, Too
 import { type Access, splitAccess } from "./access.js";
 import type { Context } from "./context.js";
 import type { Entry } from "./registry.js";
-import { type Action, andThen } from "./runner.js";
+import type { Action } from "./runner.js";
 import {
   type Accepted,
   type CompiledSchema,

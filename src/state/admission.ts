@@ -1,3 +1,4 @@
+import { andThen } from "../protocol/and-then.js";
 import type { Call, Service } from "../protocol/service.js";
 import type { Awaitable, Result } from "../protocol/types.js";
 
@@ -17,9 +18,4 @@ export function admitting(prepare: (call: Call) => Awaitable<Run>): Required<Pic
       return run();
     },
   };
-}
-
-/** Goes on at once unless there is something to wait for. */
-export function andThen<T, U>(value: Awaitable<T>, next: (value: T) => Awaitable<U>): Awaitable<U> {
-  return value instanceof Promise ? value.then(next) : next(value);
 }
