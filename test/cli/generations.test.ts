@@ -11,7 +11,6 @@ describe.each([
   ["modern", "http", "2026-07-28"],
   ["legacy", "http", "2025-11-25"],
   ["legacy", "sse", "2025-11-25"],
-  ["modern", "stdio", "2026-07-28"],
   ["legacy", "stdio", "2025-11-25"],
 ])("a %s server over %s", (generation, transport, version) => {
   const servers = [];
@@ -92,4 +91,11 @@ describe.each([
     const { content } = await client.callTool("interview", { tag: "x" }).finally(client.close);
     expect(content).toEqual([{ type: "text", text: "yes; yes" }]);
   });
+});
+
+test("a modern server over stdio is told apart, and its questions are answered", async () => {
+  const target = ["--", process.execPath, ...fixture("official-modern", "stdio")];
+  const info = JSON.parse((await millrace(["info", "--json", ...target])).stdout);
+  expect(info).toMatchObject({ transport: "stdio", versions: ["2026-07-28"] });
+  expect((await millrace(["call", "interview", "tag=x", "--answer", "answer=a", ...target])).stdout).toBe("a; a\n");
 });
