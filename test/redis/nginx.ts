@@ -38,5 +38,10 @@ export async function startNginx(ports, extra = "") {
       () => false,
     );
   await until("nginx", isHealthy).catch((error) => stop().then(() => Promise.reject(error)));
-  return { url, stop };
+  /** Runs `work` while nginx opens no connection. Callers wait meanwhile, and open connections stay. */
+  async function whilePaused(work) {
+    child.kill("SIGSTOP");
+    await work().finally(() => child.kill("SIGCONT"));
+  }
+  return { url, stop, whilePaused };
 }

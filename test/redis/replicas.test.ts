@@ -1,4 +1,6 @@
 // Three `millrace serve` processes, each with a 2025 stdio child, behind the manual's nginx, with no affinity.
+import { once } from "node:events";
+import { connect as connectTcp } from "node:net";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { call, cancel, createFixture, eventIds, next, request, session, textOf } from "../inbound/fixture.ts";
 import { HTTP_CALLERS } from "../matrix/callers.js";
@@ -41,6 +43,16 @@ function underLoad(send) {
       return failures;
     },
   };
+}
+
+function isRefused(port) {
+  const socket = connectTcp(port, "127.0.0.1");
+  return once(socket, "connect")
+    .then(
+      () => false,
+      ({ code }) => code === "ECONNREFUSED",
+    )
+    .finally(() => socket.destroy());
 }
 
 describe.runIf(needs("redis-server", "nginx"))("three replicas", { timeout: 120_000 }, () => {
@@ -118,7 +130,14 @@ describe.runIf(needs("redis-server", "nginx"))("three replicas", { timeout: 120_
     const caller = await session(nginx.url);
     const loads = [underLoad(plainCall), underLoad((tag) => caller.post(call(tag, "echo", { tag })))];
     for (const index of [0, 1, 2]) {
-      await replicas[index].stop();
+      // The kernel resets a connection made in the instant that a port closes, so the manual has the balancer send
+      // none just then. Calls in flight, and all that come while the replica drains and restarts, are ours to get right.
+      let stopped;
+      await nginx.whilePaused(async () => {
+        stopped = replicas[index].stop();
+        await expect.poll(() => isRefused(ports[index]), { interval: 10 }).toBe(true);
+      });
+      await stopped;
       await start(index);
       await Promise.all(loads.map((load) => load.more(30)));
     }
