@@ -9,7 +9,7 @@ import { NodeExchange } from "./exchange.js";
 
 /** Room for thousands of listeners that reconnect at once. The kernel may cap it. */
 const BACKLOG = 4096;
-const LAST_REQUEST_MS = 250;
+const LAST_REQUEST_MS = 1000;
 
 export interface ServeOptions extends EndpointOptions {
   /** Default 3000. 0 picks a free one. */
