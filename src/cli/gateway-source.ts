@@ -2,10 +2,9 @@
 import { createGateway, type GatewayOptions, type ServerConfig } from "../gateway.js";
 import { usageError } from "./failure.js";
 import type { TargetFlags } from "./flags.js";
-import { readText } from "./input.js";
 import { keepSecret, keepSecretHeaders } from "./secrets.js";
 import { flagFor } from "./serve-flags.js";
-import { readKeyPair } from "./target.js";
+import { readTls } from "./target.js";
 import { createTrace } from "./trace.js";
 
 /** They are about one server, and credentials must never reach the others. */
@@ -14,13 +13,11 @@ const ONE_SERVER_FLAGS = ["serverUrl", "header", "transport", "protocol", "grant
 export async function openGateway(file: string, flags: TargetFlags, options: GatewayOptions) {
   const misplaced = ONE_SERVER_FLAGS.find((name) => flags[name] !== undefined);
   if (misplaced) throw usageError(`${flagFor(misplaced)} is for one server`, `Set it for that server in ${file}.`);
-  const pair = await readKeyPair("--cert and --key", flags.cert, flags.key);
-  const ca = flags.ca && (await readText(flags.ca));
 
   const service = await createGateway(file, {
     ...options,
     onConfig: ({ mcpServers }) => Object.values(mcpServers).forEach(keepSecrets),
-    tls: (ca ?? pair) ? { ca, ...pair } : undefined,
+    tls: await readTls(flags),
     onTraffic: flags.trace ? createTrace(options.onTraffic) : options.onTraffic,
   });
   const names = (await service.status()).map(({ name }) => name);

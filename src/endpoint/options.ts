@@ -45,6 +45,8 @@ export interface EndpointOptions {
   maxProfileBytes?: number;
   /** Messages in one batch of revision 2025-03-26. Default 1,000. */
   maxBatchSize?: number;
+  /** The results of one batch, together. Default 64 MiB. */
+  maxMessageBytes?: number;
   /** What is kept of a legacy stream for its resumption, beyond the last message. Default 1 MiB. */
   maxReplayBytes?: number;
   /** How long a finished legacy stream can be resumed. Default 5 minutes. */

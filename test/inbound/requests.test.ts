@@ -96,6 +96,17 @@ test("a refusal at admission keeps 403, 429 or 503, and nothing but a lost sessi
   expect((await own.post(request(1, "resources/read", { uri: "test://none" }))).error.code).toBe(-32002);
 });
 
+test("a batch's results are bounded together, and those past the limit get an error", async () => {
+  const { url } = await served(createFixture(), { maxMessageBytes: 2500 });
+  const caller = await session(url, { version: "2025-03-26" });
+  const [replies] = (await caller.post([1, 2, 3].map((id) => call(id, "echo", { tag: "x".repeat(1000) })))).messages;
+  expect(replies.map(({ error }) => error?.message)).toEqual([
+    undefined,
+    undefined,
+    expect.stringContaining("maxMessageBytes"),
+  ]);
+});
+
 test("G11: a batch of 2025-03-26 is served, as JSON or as a stream; later revisions have none", async () => {
   const { url } = await served(createFixture(), { maxBatchSize: 3 });
   const caller = await session(url, { version: "2025-03-26" });

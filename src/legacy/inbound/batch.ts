@@ -35,6 +35,7 @@ export class Responses {
   readonly #isBatch: boolean;
   readonly #texts: string[] = [];
   #missing: number;
+  #batchBytes = 0;
 
   constructor({ isBatch, requests }: Delivery) {
     this.#isBatch = isBatch;
@@ -43,6 +44,16 @@ export class Responses {
 
   get isComplete(): boolean {
     return this.#missing === 0;
+  }
+
+  /** A small batch can ask for a thousand large results, so their sum is bounded like one message. */
+  reserve(json: string, maxBytes: number): void {
+    if (!this.#isBatch) return;
+    if (this.#batchBytes + json.length > maxBytes) {
+      const message = `The call ran, but the batch's results pass ${maxBytes} bytes (option maxMessageBytes)`;
+      throw new McpError(ErrorCode.LimitExceeded, message);
+    }
+    this.#batchBytes += json.length;
   }
 
   add(json: string | undefined): void {

@@ -52,6 +52,7 @@ export class Channel extends Conversation {
       send: (json) => pipe.send(json),
       admit: () => admission.admit(),
       refuse: (error, id) => !delivery.isBatch && admission.refuse(error, id),
+      reserve: (json) => responses.reserve(json, this.venue.limits.maxMessageBytes),
       respond: (json) => {
         admission.admit();
         responses.add(json);

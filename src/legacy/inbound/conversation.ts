@@ -71,6 +71,7 @@ export class Conversation {
     };
     const succeed = (result: Result) => {
       const json = resultText(id, result);
+      outlet.reserve(json);
       if (this.calls.delete(id, cancellation)) outlet.respond(json);
     };
     const fail = (thrown: unknown) => {

@@ -22,6 +22,8 @@ export interface Outlet extends Pipe {
   admit(): void;
   /** Offers a refusal from before admission. True if it went out as an HTTP status, which ends the request. */
   refuse(error: McpError, id: RequestId): boolean;
+  /** Throws if there is no room for this result. */
+  reserve(json: string): void;
   /** Ends a request. One that its caller cancelled has no response. */
   respond(json: string | undefined): void;
 }

@@ -69,6 +69,10 @@ export class PostReply implements Outlet, Work, Watcher {
     return this.#responses.isComplete ? undefined : this.#open().send(this.#event(json, false));
   }
 
+  reserve(json: string): void {
+    this.#responses.reserve(json, this.#visit.site.limits.maxMessageBytes);
+  }
+
   respond(json: string | undefined): void {
     const responses = this.#responses;
     responses.add(this.#stream ? undefined : json);
