@@ -41,7 +41,7 @@ describe.each(Object.keys(RUNTIMES))("the client in %s", (runtime) => {
   });
 });
 
-test("S13: a quiet call outlasts Bun's idle timeout", { timeout: 60_000 }, async () => {
+test("a quiet call outlasts Bun's idle timeout", { timeout: 60_000 }, async () => {
   const { result } = await rpc(
     await kettleOnBun(),
     "tools/call",

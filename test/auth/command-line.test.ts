@@ -59,7 +59,7 @@ test("Ctrl-C ends a login that waits", async () => {
   expect((await done).code).toBe(130);
 });
 
-test("A2: three copies of connect open one tab, register once, and all get the token", async () => {
+test("three copies of connect open one tab, register once, and all get the token", async () => {
   const { issuer, url, start } = await createShell();
   const copies = [1, 2, 3].map(() => start("connect", url));
   for (const { child } of copies) child.stdin.write(`${modern("tools/call", { name: "whoami" }).body}\n`);

@@ -58,7 +58,7 @@ async function attempt({ server = "https://m.example/mcp", issuer = "https://as.
   return { requested, bodies, opened, message };
 }
 
-test("A3: an issuer with a path is looked for in three places, in the specification's order", async () => {
+test("an issuer with a path is looked for in three places, in the specification's order", async () => {
   const { requested, message } = await attempt({ issuer: "https://as.example/t" });
   expect(requested.slice(1)).toEqual([
     "https://as.example/.well-known/oauth-authorization-server/t",
@@ -69,7 +69,7 @@ test("A3: an issuer with a path is looked for in three places, in the specificat
 });
 
 test.each(["https://m.example", "https://m.example/", "https://M.example:443/mcp"])(
-  "A4: the resource %s is sent as it is spelt",
+  "the resource %s is sent as it is spelt",
   async (resource) => {
     const { opened, bodies } = await attempt({ resource: { resource } });
     expect(opened[0].searchParams.get("resource")).toBe(resource);
@@ -118,7 +118,7 @@ test("metadata of more than 1 MiB is not read", async () => {
   expect((await attempt({ metadata: { filler: "x".repeat(2 ** 20) } })).message).toMatch(/larger than 1 MiB/);
 });
 
-describe("A7: a public server cannot lead us to", () => {
+describe("a public server cannot lead us to", () => {
   const targets = [
     "file:///tmp/page",
     "javascript:void(0)",
@@ -170,7 +170,7 @@ test.each([
   ["http://localhost:9/mcp", "http://vault.corp.example", {}, 0],
   ["https://m.example/mcp", "http://127.0.0.1:8", {}, 0],
   ["https://m.example/mcp", "http://vault.corp.example", { issuer: "http://vault.corp.example" }, 1],
-])("A7: %s naming %s, with %j, opens %i page", async (server, issuer, options, pages) => {
+])("%s naming %s, with %j, opens %i page", async (server, issuer, options, pages) => {
   expect((await attempt({ server, issuer, options })).opened).toHaveLength(pages);
 });
 

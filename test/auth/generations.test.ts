@@ -80,7 +80,7 @@ test("bad tokens get 401 on every route of every generation, and appear nowhere"
   }
 });
 
-describe("A9: what belongs to one user is nothing to another, and survives a new token", () => {
+describe("what belongs to one user is nothing to another, and survives a new token", () => {
   test("a session", async () => {
     const { url, as } = await protect();
     const session = await openSession(url, await as("alice"));

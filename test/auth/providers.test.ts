@@ -12,7 +12,7 @@ test("lifetimes too long for JSON do not damage the token file", async () => {
   expect(await whoami({ storedOnly: true })).toBe("alice");
 });
 
-test("A5: scopes that were granted by default are kept in a step-up", async () => {
+test("scopes that were granted by default are kept in a step-up", async () => {
   const world = await createWorld();
   const { issuer } = world;
   world.url = await listening((request, response) => {

@@ -40,14 +40,14 @@ describe("with a person", () => {
     expect(issuer.requests).toEqual([]);
   });
 
-  test("A5: holding read, a 403 for write brings one authorization for both", async () => {
+  test("holding read, a 403 for write brings one authorization for both", async () => {
     const { issuer, client } = await signedIn();
     expect(await textOf(client().callTool("erase"))).toBe("erased");
     expect(forms(issuer, "/authorize", "scope")).toEqual(["read write"]);
     expect(issuer.sent("/register")).toEqual([]);
   });
 
-  test("A5: a scope that is never granted is asked for once", async () => {
+  test("a scope that is never granted is asked for once", async () => {
     const { issuer, client } = await signedIn();
     issuer.faults["/authorize"] = (form) => void Object.assign(form, { scope: "read" });
     const stubborn = client();
@@ -78,7 +78,7 @@ describe("with a person", () => {
     expect(stored().signIns[0].refreshToken).toBe(issuer.issued.at(-1));
   });
 
-  test("A8: the server's custom headers never reach the authorization server", async () => {
+  test("the server's custom headers never reach the authorization server", async () => {
     const { issuer, url, client, options } = await createWorld();
     const headers = { "X-Tenant-Key": "tenant-secret" };
     await client({}, { headers }).callTool("whoami");
@@ -148,7 +148,7 @@ describe("with a person", () => {
   );
 });
 
-describe("A6: the token endpoint fails", () => {
+describe("the token endpoint fails", () => {
   test("with 503: everything is kept, and works later", async () => {
     const { issuer, stored, whoami, revokeAll } = await signedIn();
     const before = stored();

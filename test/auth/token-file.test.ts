@@ -90,7 +90,7 @@ const CALLER = `
   console.log(results.map(({ content }) => content[0].text).join());
   await client.close();`;
 
-test("A1: 401s at once in two processes spend a rotating refresh token once", async () => {
+test("401s at once in two processes spend a rotating refresh token once", async () => {
   const { issuer, url, tokenFile, whoami, revokeAll, stored } = await createWorld();
   await whoami();
   revokeAll();

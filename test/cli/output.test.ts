@@ -10,7 +10,7 @@ const locked = await startWorkshop({ auth: tokenAuth("open-sesame") });
 const CONTROLS = /[^\P{Cc}\n]|\u202e/u;
 
 describe("arguments", () => {
-  test("F1: words are typed by the tool's schema", async () => {
+  test("words are typed by the tool's schema", async () => {
     const { stdout } = await millrace(["call", url, "mirror", 'tags=["a"]', "n=5", "zip=007"]);
     expect(stdout).toBe('{"tags":["a"],"n":5,"zip":"007"}\n');
   });
@@ -25,7 +25,7 @@ describe("arguments", () => {
     expect(results.map(({ stdout }) => stdout)).toEqual(Array(3).fill('{"n":2,"zip":"a"}\n'));
   });
 
-  test("F3: a syntax error names the file, the line and the cause", async () => {
+  test("a syntax error names the file, the line and the cause", async () => {
     const cwd = folderWith({ "args.json": '{\n  "n": 1\n  "zip": "a"\n}' });
     const { code, stderr } = await millrace(["call", url, "mirror", "--args-file", "args.json"], { cwd });
     expect([code, stderr]).toEqual([2, "error: args.json, line 3, column 3: not valid JSON (comma expected)\n"]);
@@ -37,7 +37,7 @@ describe("arguments", () => {
 });
 
 describe("results", () => {
-  test("F4: escapes in what a server says of itself are shown as text", async () => {
+  test("escapes in what a server says of itself are shown as text", async () => {
     const results = await Promise.all(
       [["list"], ["info"], ["call", "order"]].map((args) => millrace([...args, "--server-url", url])),
     );
@@ -47,7 +47,7 @@ describe("results", () => {
     }
   });
 
-  test("F4: --json holds the same text, escaped", async () => {
+  test("--json holds the same text, escaped", async () => {
     const { stdout } = await millrace(["list", url, "tools", "--json"]);
     expect(stdout).not.toMatch(CONTROLS);
     expect(JSON.parse(stdout)).toEqual({

@@ -96,7 +96,7 @@ describe("serve", () => {
     await client.close();
   });
 
-  test.each(["SIGTERM", "SIGHUP", "SIGKILL"])("G15: %s leaves no child", async (signal) => {
+  test.each(["SIGTERM", "SIGHUP", "SIGKILL"])("%s leaves no child", async (signal) => {
     const served = await startServe(TELLING_CHILD);
     expect(await statusOf(served.url)).toBe(200);
     const children = childrenOf(served);
@@ -163,7 +163,7 @@ describe("serve", () => {
 });
 
 describe("connect", () => {
-  test("G15: writes only messages to stdout, and ends when the host closes stdin", async () => {
+  test("writes only messages to stdout, and ends when the host closes stdin", async () => {
     const running = start(["connect", workshop.url, "--trace", "-H", "X-Host: yes"]);
     running.child.stdin.write(INITIALIZE);
     await until("the result", () => running.seen.stdout.endsWith("\n"));

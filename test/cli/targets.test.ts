@@ -24,7 +24,7 @@ describe("a server in a host's configuration file", () => {
   });
   const run = (line, env) => millrace(line.split(" "), { cwd, env });
 
-  test("F2: a file with comments, trailing commas and other programs' keys works", async () => {
+  test("a file with comments, trailing commas and other programs' keys works", async () => {
     const result = await run("call --config mcp.json shop mirror n=1", { TEAM: "blue" });
     expect(result).toEqual({ code: 0, stdout: '{"n":1}\n', stderr: "" });
     expect(sentWith("x-team", "blue")).toBeDefined();
@@ -36,9 +36,9 @@ describe("a server in a host's configuration file", () => {
   });
 
   test.each([
-    ["F3: an unset variable", "list --config mcp.json shop", /mcp\.json:5: .*"TEAM", which is not set/],
-    ["F3: a misspelt key", "list --config typo.json shop", /typo\.json:2: .*deni/],
-    ["F3: a policy that would be ignored", "serve --port 0 --config mcp.json guarded", /only the gateway applies/],
+    ["an unset variable", "list --config mcp.json shop", /mcp\.json:5: .*"TEAM", which is not set/],
+    ["a misspelt key", "list --config typo.json shop", /typo\.json:2: .*deni/],
+    ["a policy that would be ignored", "serve --port 0 --config mcp.json guarded", /only the gateway applies/],
     ["a misspelt name", "list --config mcp.json shoop", /Did you mean "shop"\?/],
     ["a disabled server", "list --config mcp.json old", /no enabled server named "old"/],
     ["a file without --config", "list mcp.json", /goes after --config/],

@@ -26,7 +26,7 @@ describe.runIf(needs("python3"))("in a terminal", () => {
     const { code, stdout } = await terminal.ended;
     const content = { name: "Ada", age: 19, size: "large", extras: ["milk"], gift: false };
     expect([code, resultOf(terminal)]).toEqual([0, { action: "accept", content }]);
-    expect(stdout, "F4").not.toContain("\x1b]0;owned");
+    expect(stdout).not.toContain("\x1b]0;owned");
   });
 
   test("a long form is drawn without a warning from Node", async () => {
@@ -98,7 +98,7 @@ describe.runIf(needs("python3"))("in a terminal", () => {
     expect(workshop.requests.map((request) => request.headers["x-vault"])).toContain("hush-hush");
   });
 
-  test("F4: a result's escapes are shown as text", async () => {
+  test("a result's escapes are shown as text", async () => {
     expect((await startInTerminal(["call", url, "hostile"]).ended).stdout).toContain("\\u001b[2J\\u001b]0;owned");
   });
 

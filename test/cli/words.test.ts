@@ -34,7 +34,7 @@ test.each([
   [{}, "[1]", [1]],
   [{}, "[draft] title", "[draft] title"],
   [{}, "9007199254740993", "9007199254740993"],
-])("F1: against %j, %j is %j", (schema, text, value) => {
+])("against %j, %j is %j", (schema, text, value) => {
   expect(typed(schema, text)).toEqual(value);
 });
 
@@ -45,7 +45,7 @@ test.each([
   [{ type: "integer" }, ["9007199254740993"], "would lose digits"],
   [{ type: "array" }, ["[a]"], "not valid JSON"],
   [{ type: "string" }, ["a", "b"], "given twice"],
-])("F1: against %j, %j is refused", (schema, texts, message) => {
+])("against %j, %j is refused", (schema, texts, message) => {
   expect(() => typed(schema, ...texts)).toThrow(message);
 });
 
@@ -57,7 +57,7 @@ test("a schema that refers to itself is described", () => {
   expect(describeType(fieldsFor({ $ref: "#/$defs/loop" })[0])).toBe("array[][]");
 });
 
-test("F1: a string is never changed", () => {
+test("a string is never changed", () => {
   fc.assert(
     fc.property(fc.string({ unit: "binary" }), (text) => typed({ type: "string" }, text) === text),
     SEEDED,
@@ -81,7 +81,7 @@ test.each([
   expect(() => parseJson(text, "text")).toThrow(message);
 });
 
-test("F4: safe text has no controls, and safe JSON keeps its value", () => {
+test("safe text has no controls, and safe JSON keeps its value", () => {
   const property = fc.property(
     fc.string({
       unit: fc.oneof(

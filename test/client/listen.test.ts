@@ -68,7 +68,7 @@ test("leaving the loop, a signal and close() each close the stream", async () =>
   expect(await loops).toEqual([[], []]);
 });
 
-test("S14: a server with nothing to offer ends the loop", async () => {
+test("a server with nothing to offer ends the loop", async () => {
   const { client, seen } = await mockClient((exchange) => {
     acknowledge(exchange, {});
     exchange.event({ id: exchange.id, result: {} });

@@ -14,7 +14,7 @@ describe("pages", () => {
   test.each([
     ["stays the same", () => "same"],
     ["changes while the page does not", (count) => `${count}`],
-  ])("C9: a cursor that %s ends the listing, without duplicates", async (_how, cursorFor) => {
+  ])("a cursor that %s ends the listing, without duplicates", async (_how, cursorFor) => {
     const { client, seen } = await mockClient(({ result }, count) =>
       result({ tools: [tool("a"), tool("b")], nextCursor: cursorFor(count) }),
     );
@@ -22,7 +22,7 @@ describe("pages", () => {
     expect(seen).toHaveLength(2);
   });
 
-  test("C9: a list without end fails, naming the limit", async () => {
+  test("a list without end fails, naming the limit", async () => {
     const answer = ({ result }, count) => result({ tools: [tool(`t${count}`)], nextCursor: `${count}` });
     const { client, seen } = await mockClient(answer, { maxListPages: 5 });
     await expect(client.listTools()).rejects.toThrow(/option maxListPages/);
@@ -55,7 +55,7 @@ describe("the cache", () => {
   });
 
   test.each([
-    ["C8: a result without hints", {}, {}],
+    ["a result without hints", {}, {}],
     ["a negative ttlMs", { ttlMs: -1 }, {}],
     ["anything, with maxCacheBytes 0,", { ttlMs: 60_000 }, { maxCacheBytes: 0 }],
   ])("%s is not kept", async (_what, hints, options) => {

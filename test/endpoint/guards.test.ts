@@ -25,7 +25,7 @@ describe.each(ADAPTERS)("origins through %s", (_, served) => {
     expect(await statusWith(url, { origin, host: "mcp.example" })).toBe(403);
   });
 
-  test("S11: a listed origin's preflight comes before authentication", async () => {
+  test("a listed origin's preflight comes before authentication", async () => {
     const { url } = await served(fixture().server, { allowedOrigins: [`${APP}/`], auth: nobody });
     const asked = { "access-control-request-method": "POST", "access-control-request-headers": "mcp-param-region" };
     const { status, headers } = await send(url, { method: "OPTIONS", headers: { origin: APP, ...asked } });
@@ -64,7 +64,7 @@ test("serve binds loopback, and there takes only loopback or listed hosts", asyn
   }
 });
 
-test("S9: a malformed Host gets 400", async () => {
+test("a malformed Host gets 400", async () => {
   const { url } = await served(fixture().server);
   for (const host of ["a b", "[::1", "evil@localhost", "localhost:x", "localhost/a"])
     expect(await statusWith(url, { host })).toBe(400);

@@ -75,7 +75,7 @@ describe.each(ADAPTERS)("headers through %s", (_, served) => {
       expect(await route(url, { count: 42 }, { "mcp-param-count": count })).toEqual(MISMATCH);
   });
 
-  test("S8: a repeated header, broken Base64 and raw non-ASCII are refused", async () => {
+  test("a repeated header, broken Base64 and raw non-ASCII are refused", async () => {
     const url = await start();
     for (const name of [
       ["echo", "echo"],
@@ -90,7 +90,7 @@ describe.each(ADAPTERS)("headers through %s", (_, served) => {
   });
 });
 
-test("S8: two headers never pass as the one value that they join into", async () => {
+test("two headers never pass as the one value that they join into", async () => {
   const { url } = await served(fixture().server);
   expect(await route(url, { region: "eu, us" }, { "mcp-param-region": ["eu", "us"] })).toEqual(MISMATCH);
   expect(await route(url, { region: "eu, us" }, { "mcp-param-region": "eu, us" })).toEqual(SERVED);

@@ -17,7 +17,7 @@ describe.each(ADAPTERS)("requests through %s", (_, served) => {
     expect(reply.result._meta["io.modelcontextprotocol/serverInfo"]).toEqual({ name: "fixture", version: "1.0.0" });
   });
 
-  test("S1: the reply takes a form that the caller accepts", async () => {
+  test("the reply takes a form that the caller accepts", async () => {
     const url = await start();
     const typeFor = async (accept, params) =>
       (await rpc(url, "tools/call", params, { headers: { accept } })).headers["content-type"];
@@ -31,7 +31,7 @@ describe.each(ADAPTERS)("requests through %s", (_, served) => {
     expect((await echo(url, "", { headers: { accept: "text/html" } })).status).toBe(406);
   });
 
-  test("S2: only JSON is taken, however its type is spelt", async () => {
+  test("only JSON is taken, however its type is spelt", async () => {
     const url = await start();
     const statusFor = async (type) => (await echo(url, "", { headers: { "content-type": type } })).status;
     expect(await statusFor("Application/JSON; charset=utf-8")).toBe(200);
@@ -40,7 +40,7 @@ describe.each(ADAPTERS)("requests through %s", (_, served) => {
     }
   });
 
-  test("S3: one path is served, with or without a last slash or a query", async () => {
+  test("one path is served, with or without a last slash or a query", async () => {
     const url = await start();
     for (const suffix of ["/", "?a=b", "/?a=b"]) expect((await echo(url + suffix, "")).status).toBe(200);
     const lost = await echo(`${url}x`, "");
@@ -48,7 +48,7 @@ describe.each(ADAPTERS)("requests through %s", (_, served) => {
     for (const path of ["/", "/api/v1/tools/"]) expect((await echo(await start({ path }), "")).status).toBe(200);
   });
 
-  test("S4: a large body is served, and one past the limit gets 413", async () => {
+  test("a large body is served, and one past the limit gets 413", async () => {
     const url = await start({ maxBodyBytes: 300_000 });
     expect((await echo(url, "x".repeat(200_000))).result.content[0].text).toHaveLength(200_000);
     for (const headers of [{}, { "transfer-encoding": "chunked" }]) {
@@ -57,7 +57,7 @@ describe.each(ADAPTERS)("requests through %s", (_, served) => {
     }
   });
 
-  test("S4: an upload that never ends is refused without waiting for it", async () => {
+  test("an upload that never ends is refused without waiting for it", async () => {
     const upload = request(await start({ maxBodyBytes: 1000 }), { method: "POST", headers: call().headers });
     upload.on("error", () => {}).write("x".repeat(5000));
     const response = await new Promise((resolve) => upload.on("response", resolve));
@@ -65,7 +65,7 @@ describe.each(ADAPTERS)("requests through %s", (_, served) => {
     expect(response.statusCode).toBe(413);
   });
 
-  test("S5: a byte order mark is fine; other encodings are named", async () => {
+  test("a byte order mark is fine; other encodings are named", async () => {
     const url = await start();
     const { headers, body } = call("é");
     expect((await send(url, { headers, body: `\ufeff${body}\r\n` })).result.content[0].text).toBe("é");
@@ -76,7 +76,7 @@ describe.each(ADAPTERS)("requests through %s", (_, served) => {
     expect([zipped.status, zipped.error.message]).toEqual([415, expect.stringContaining("gzip")]);
   });
 
-  test("S6: ids are echoed exactly, and bad ones are refused", async () => {
+  test("ids are echoed exactly, and bad ones are refused", async () => {
     const url = await start();
     const withId = (id) => send(url, { ...call(), body: call().body.replace('"id":1', `"id":${id}`) });
     for (const id of ["0", '"1"', '""', "-7", "9007199254740993", "123456789012345678901234567890"]) {
@@ -99,7 +99,7 @@ describe.each(ADAPTERS)("requests through %s", (_, served) => {
     expect([deep.status, deep.error.message]).toEqual([400, expect.stringContaining("maxDepth")]);
   });
 
-  test("S9: names from Object.prototype are unknown", async () => {
+  test("names from Object.prototype are unknown", async () => {
     const url = await start();
     for (const name of ["__proto__", "constructor", "toString"]) {
       expect((await rpc(url, "tools/call", { name })).error).toMatchObject({
@@ -131,7 +131,7 @@ describe.each(ADAPTERS)("requests through %s", (_, served) => {
     }
   });
 
-  test("S10: a notification gets 202, and cancels nobody's call", async () => {
+  test("a notification gets 202, and cancels nobody's call", async () => {
     const { server, started, release } = fixture();
     const heard = new Promise((resolve) => server.notification("acme/hello", resolve));
     const { url } = await served(server);
@@ -159,7 +159,7 @@ describe.each(ADAPTERS)("requests through %s", (_, served) => {
     expect(reply.messages[0]).not.toHaveProperty("id");
   });
 
-  test("S12: line separators are written escaped", async () => {
+  test("line separators are written escaped", async () => {
     const reply = await echo(await start(), "a\u2028b\u2029c\u0085d");
     expect(reply.text).toContain("a\\u2028b\\u2029c\\u0085d");
   });

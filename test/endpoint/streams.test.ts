@@ -26,7 +26,7 @@ describe.each(ADAPTERS)("streams through %s", (_, served) => {
     expect(text).not.toMatch(/^id:/m);
   });
 
-  test("S7: overlapping calls with one id each get their own answer and progress", async () => {
+  test("overlapping calls with one id each get their own answer and progress", async () => {
     const { server, started, release } = fixture();
     const { url } = await served(server);
     const held = rpc(url, "tools/call", withProgress("hold"));
@@ -45,7 +45,7 @@ describe.each(ADAPTERS)("streams through %s", (_, served) => {
     expect((await echo(url, "still here")).status).toBe(200);
   });
 
-  test("S13: a silent call becomes a stream with keep-alives, and its result arrives", async () => {
+  test("a silent call becomes a stream with keep-alives, and its result arrives", async () => {
     const { server, release } = fixture();
     const { url } = await served(server, { streamAfterMs: 40, keepAliveMs: 40 });
     const reply = await open(url, modern("tools/call", { name: "hold" }));
@@ -106,7 +106,7 @@ describe.each(ADAPTERS)("streams through %s", (_, served) => {
     ]);
   });
 
-  test("S14: listening for nothing on offer gives an empty acknowledgement, the result and the end", async () => {
+  test("listening for nothing on offer gives an empty acknowledgement, the result and the end", async () => {
     const { url } = await served(fixture().server);
     const { messages } = await rpc(url, "subscriptions/listen", { notifications: { promptsListChanged: true } });
     expect(messages).toHaveLength(2);
@@ -166,7 +166,7 @@ describe.each(ADAPTERS)("streams through %s", (_, served) => {
   });
 });
 
-test("S15: a listener that leaves frees its place at once", async () => {
+test("a listener that leaves frees its place at once", async () => {
   const count = 200;
   const { url } = await served(fixture().server, { maxListeners: count });
   const arrive = () => Promise.all(Array.from({ length: count }, () => listen(url, { toolsListChanged: true })));

@@ -45,7 +45,7 @@ test.each([
   [{ a: { command: "x", tools: { dney: [] } } }, [], "mcp.json:1: mcpServers.a.tools.dney"],
   [{ c: CHILD }, ["-H", "Authorization: x"], "--header is for one server"],
   [{ c: CHILD }, ["--metrics-host", "127.0.0.1"], "--metrics-host needs --metrics-port"],
-])("F3: %j with %j is a usage error", async (servers, args, message) => {
+])("%j with %j is a usage error", async (servers, args, message) => {
   const run = millrace(["--config", configFile(servers).path, ...args]);
   expect((await run.exited)[0]).toBe(2);
   expect(run.text).toContain(message);

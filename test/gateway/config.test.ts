@@ -34,7 +34,7 @@ test("the committed sample of format 1 opens, and fits the schema", async () => 
   expect(schema.validate({ servers: { a: { tools: { dney: [] } } } }).valid).toBe(false);
 });
 
-test("F2: a host's file gives the same as a clean one", async () => {
+test("a host's file gives the same as a clean one", async () => {
   const clean = await read({
     mcpServers: {
       a: { command: "x", args: ["--port", "80"], env: { DEBUG: "true" } },
@@ -66,7 +66,7 @@ test("another program's list of disabled tools is not ignored in silence", async
   expect(logger.lines).toMatchObject([{ level: "warn", message: expect.stringMatching(/disabledTools.*tools.deny/) }]);
 });
 
-test("F3: a rule with a merged name, which would match nothing, is reported", async () => {
+test("a rule with a merged name, which would match nothing, is reported", async () => {
   const logger = recordingLogger();
   await read({ mcpServers: { a: { command: "x", tools: { deny: ["a__write_*"] } } } }, { logger });
   expect(logger.lines).toMatchObject([{ level: "warn", message: expect.stringMatching(/a.tools .*own names/) }]);
@@ -100,7 +100,7 @@ test.each([
   ['"routes": [{ "when": { "Region": "eu" }, "url": "http://a" }]', "routes.0.when.Region must be Mcp-Method"],
   ['"routes": [{ "when": {}, "url": "http://a" }]', "must not be empty"],
   ['"routes": [{ "when": { "Mcp-Name": "a" }, "url": "a.example" }]', "must be a URL"],
-])("F3: %s is refused with the file, the line and the cause", async (line, cause) => {
+])("%s is refused with the file, the line and the cause", async (line, cause) => {
   const error = await read(`{ "mcpServers": {\r\n"a": { "command": "x",\r\n${line}\r\n} } }`).catch((error) => error);
   expect(error.message).toContain(`${file}:3: `);
   expect(error.message).toContain(cause);
@@ -116,7 +116,7 @@ test.each([
   [{ mcpServers: { a: {} } }, "needs either a command or a url"],
   [{ mcpServers: { "a b": { command: "x" }, "a-b": { command: "x" } } }, "would both be served as"],
   [Buffer.from('\ufeff{"mcpServers":{}}', "utf16le"), "save it as UTF-8"],
-])("F3: the file %j is refused", async (content, cause) => {
+])("the file %j is refused", async (content, cause) => {
   await expect(read(content)).rejects.toThrow(cause);
 });
 

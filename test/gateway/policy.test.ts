@@ -199,7 +199,7 @@ test("a rule that names an undeclared header is reported", async () => {
   ]);
 });
 
-test("F3: a denial that matches no tool is reported", async () => {
+test("a denial that matches no tool is reported", async () => {
   const { logger } = await gatewayOf({ a: { service: shop("a"), tools: { deny: ["WRITE_*", "write_.*"] } } });
   await until(() => logger.lines.length > 0);
   expect(logger.lines).toMatchObject([{ level: "warn", server: "a", pattern: "write_.*" }]);

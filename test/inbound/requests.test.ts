@@ -27,14 +27,14 @@ const serving = (handle, more) => ({
 const ASK = { method: "elicitation/create", params: { message: "Who?", requestedSchema: NAME_FORM } };
 const isQuestion = ({ method }) => method === ASK.method;
 
-test("G4: each legacy revision is agreed to, and any other is offered 2025-11-25", async () => {
+test("each legacy revision is agreed to, and any other is offered 2025-11-25", async () => {
   const { url } = await served(createFixture());
   const agreed = async (version) => (await post(url, initialize(version))).result.protocolVersion;
   for (const version of ["2024-11-05", "2025-03-26", "2025-06-18"]) expect(await agreed(version)).toBe(version);
   for (const version of ["2026-07-28", "1999-01-01"]) expect(await agreed(version)).toBe("2025-11-25");
 });
 
-test("G16: a request becomes a modern call, and unknown methods, fields, result types and digits pass", async () => {
+test("a request becomes a modern call, and unknown methods, fields, result types and digits pass", async () => {
   const calls = [];
   const { url } = await served(
     serving((call) => {
@@ -107,7 +107,7 @@ test("a batch's results are bounded together, and those past the limit get an er
   ]);
 });
 
-test("G11: a batch of 2025-03-26 is served, as JSON or as a stream; later revisions have none", async () => {
+test("a batch of 2025-03-26 is served, as JSON or as a stream; later revisions have none", async () => {
   const { url } = await served(createFixture(), { maxBatchSize: 3 });
   const caller = await session(url, { version: "2025-03-26" });
   const note = request(undefined, "x/note");
@@ -194,7 +194,7 @@ test("a call still running when the time to drain is up gets an error", async ()
   for (const { error } of await Promise.all(replies)) expect(error.message).toContain("drainMs");
 });
 
-test("G10, A9: the endpoint event resolves beside its stream, and a session belongs to its mount", async () => {
+test("the endpoint event resolves beside its stream, and a session belongs to its mount", async () => {
   const mount = createFixture();
   const service = { ...createFixture(), mounted: (name) => (name === "m" ? mount : undefined) };
   const { url } = await served(service, { path: "/a/mcp", auth: twoUsers() });

@@ -42,7 +42,7 @@ overMemoryAndRedis((share) => {
     expect([released.length, new Set(released).size]).toEqual([2, 1]);
   });
 
-  test("S7: overlapping POSTs with one id each get their own answer", async () => {
+  test("overlapping POSTs with one id each get their own answer", async () => {
     const { url, heldCall } = await replicas(share);
     const caller = await session(url);
     const tags = ["a", "b", "c"];
@@ -78,7 +78,7 @@ overMemoryAndRedis((share) => {
     ]);
   });
 
-  test("G12, S10: request 0 is cancelled by its own session, and by nobody else", async () => {
+  test("request 0 is cancelled by its own session, and by nobody else", async () => {
     const { url, heldCall } = await replicas(share);
     const [caller, stranger] = [await session(url), await session(url)];
     const reply = caller.post(call(0, "hold", { tag: "t", quiet: true }));
@@ -102,7 +102,7 @@ overMemoryAndRedis((share) => {
     expect((await caller.post(request(3, "logging/setLevel", { level: "loud" }))).error.code).toBe(-32602);
   });
 
-  test("A9: another's session does not exist, and goes on for its owner", async () => {
+  test("another's session does not exist, and goes on for its owner", async () => {
     const { url } = await replicas(share, { auth: twoUsers() });
     const caller = await session(url, { headers: as("ann") });
     for (const id of [1, 2]) expect((await caller.post(request(id, "ping"), as("bob"))).status).toBe(404);
@@ -110,7 +110,7 @@ overMemoryAndRedis((share) => {
     expect((await caller.post(request(4, "ping"))).status).toBe(200);
   });
 
-  test("G9: idle sessions expire and are released, but never in mid-call or while listening", async () => {
+  test("idle sessions expire and are released, but never in mid-call or while listening", async () => {
     const { url, heldCall, released } = await replicas(share, { sessionIdleMs: 1500, maxSessions: 3 }, 1);
     const calling = await session(url);
     const reply = await calling.start(call(1, "hold", { tag: "t" }));
@@ -129,7 +129,7 @@ overMemoryAndRedis((share) => {
     for (const caller of [calling, listening]) expect((await caller.post(request(2, "ping"))).status).toBe(200);
     const { ctx, finish } = await heldCall("t");
     expect(ctx.signal.aborted).toBe(false);
-    finish("G13: nobody reads this");
+    finish("nobody reads this");
     await session(url);
   });
 

@@ -17,7 +17,7 @@ test.each([
   ["2024-11-05", ["text", "text"]],
   ["2025-03-26", ["audio", "text"]],
   ["2025-06-18", ["audio", "resource_link"]],
-])("G17: a caller of %s gets only the content that it can read", async (version, types) => {
+])("a caller of %s gets only the content that it can read", async (version, types) => {
   const caller = await callerOf(version, (server) => {
     server.tool("media", {}, () => ({ content: [AUDIO, LINK] }));
     server.prompt("media", {}, () => ({ messages: [AUDIO, LINK].map((content) => ({ role: "user", content })) }));

@@ -72,7 +72,7 @@ test("a bad line gets an error, and the next is served", async () => {
   ]);
 });
 
-test("G12: in either generation a cancelled call is aborted, and says nothing more", async () => {
+test("in either generation a cancelled call is aborted, and says nothing more", async () => {
   const service = createFixture();
   const host = hostOf(service);
   host.write(call(0, "hold", { tag: "a", quiet: true }), modernCall(1, "hold", { tag: "b" }));
@@ -137,7 +137,7 @@ test("a call that outlasts the drain gets an error", async () => {
   expect((await host.reply(1)).error.message).toContain("drainMs");
 });
 
-test.each(["stdin", "stdout"])("G15: when the host closes our %s, we exit", async (name) => {
+test.each(["stdin", "stdout"])("when the host closes our %s, we exit", async (name) => {
   const child = spawn(process.execPath, fixture("millrace", "stdio"), { stdio: ["pipe", "pipe", "inherit"] });
   onTestFinished(() => void child.kill());
   const write = (message) => child.stdin.write(`${JSON.stringify(message)}\n`);

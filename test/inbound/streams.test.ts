@@ -102,7 +102,7 @@ overMemoryAndRedis((share) => {
     expect(updates(stream)).toEqual(["test://a", "test://b"]);
   });
 
-  test("G8: of two GET streams the newer speaks, and the older again once it is alone", async () => {
+  test("of two GET streams the newer speaks, and the older again once it is alone", async () => {
     const { url, server } = await replicas(share);
     const caller = await session(url);
     for (const uri of ["test://a", "test://b"]) await caller.post(subscribe(uri));
@@ -150,7 +150,7 @@ overMemoryAndRedis((share) => {
     for (const id of [3, 4]) await expect.poll(async () => (await caller.post(request(id, "ping"))).status).toBe(404);
   });
 
-  test("A9: HTTP+SSE refuses a stranger, bad input and a weak token with their statuses, on any replica", async () => {
+  test("HTTP+SSE refuses a stranger, bad input and a weak token with their statuses, on any replica", async () => {
     const caller = await sseSession((await replicas(share, { auth: twoUsers() })).url, { headers: as("ann") });
     for (const _replica of [0, 1]) {
       expect((await caller.post(request(1, "ping"), as("bob"))).status).toBe(404);

@@ -126,7 +126,7 @@ describe.runIf(needs("chromium"))("the page", { timeout: 90_000 }, () => {
     await sees("tools/call trigger-long-running-operation");
   });
 
-  test("F4: a server's markup, escapes, links and images stay text; F1: a form's words get their types", async () => {
+  test("a server's markup, escapes, links and images stay text, and a form's words get their types", async () => {
     const markup = '<img src=x onerror="document.title=1"><b>bold</b>';
     const server = createServer({ name: markup, version: "1" });
     server.tool("hostile", { description: `${markup}\u001b[31m\u202e` }, () => ({

@@ -15,7 +15,7 @@ const listen = (service, notifications) => call(service, "subscriptions/listen",
 const work = async (service) => JSON.parse((await tool(service, "work", { tag: "w" })).content[0].text);
 
 describe("a child's generation", () => {
-  test.each(["refuse", "ignore", "exit"])("G3: one that will %s the probe is legacy", async (probe) => {
+  test.each(["refuse", "ignore", "exit"])("one that will %s the probe is legacy", async (probe) => {
     expect(await call(legacyChild({}, { probe }), "server/discover")).toEqual({
       resultType: "complete",
       supportedVersions: ["2026-07-28"],
@@ -27,7 +27,7 @@ describe("a child's generation", () => {
     });
   });
 
-  test("G3: one that answers the probe after initialize was sent is modern, without a restart", async () => {
+  test("one that answers the probe after initialize was sent is modern, without a restart", async () => {
     const traffic = [];
     const service = nodeChild([fixture("modern-child"), "1500"], { onTraffic: (event) => traffic.push(event) });
     expect(await work(service)).toMatchObject({ isModern: true });
@@ -35,7 +35,7 @@ describe("a child's generation", () => {
     expect(new Set(traffic.map(({ channel }) => channel)).size).toBe(1);
   });
 
-  test("G4: one that refuses our version is offered lower ones, with the capabilities of their time", async () => {
+  test("one that refuses our version is offered lower ones, with the capabilities of their time", async () => {
     const offers = await seenBy(legacyChild({}, { onlyVersion: "2025-03-26" }), "initialize");
     expect(offers.map(({ params }) => params.protocolVersion)).toEqual(["2025-11-25", "2025-06-18", "2025-03-26"]);
     expect(offers.at(-1).params.capabilities).toEqual({ sampling: {} });
@@ -50,7 +50,7 @@ describe("a child's generation", () => {
 });
 
 describe("a legacy child", () => {
-  test("G16: digits, unknown methods, fields and result types pass, and modern keys do not", async () => {
+  test("digits, unknown methods, fields and result types pass, and modern keys do not", async () => {
     const service = legacyChild();
     const meta = { "example.com/key": 1, progressToken: undefined, [Meta.logLevel]: "error" };
     const { line } = await call(service, "test/line", { n: new ExactNumber("9007199254740993") }, { meta });
@@ -84,7 +84,7 @@ describe("a legacy child", () => {
     expect((await call(service, "tools/call", retry("accept"))).resultType).toBe("complete");
   });
 
-  test("G12, G13: a cancellation names our id for the call, and its late answer is dropped", async () => {
+  test("a cancellation names our id for the call, and its late answer is dropped", async () => {
     const logger = recordingLogger();
     const service = legacyChild({ logger });
     const running = tool(service, "t", { tag: "a", holds: true });
@@ -98,7 +98,7 @@ describe("a legacy child", () => {
     expect(logger.lines).toEqual([]);
   });
 
-  test("G14: stray output goes to the log, and a character cut in two is whole", async () => {
+  test("stray output goes to the log, and a character cut in two is whole", async () => {
     const logger = recordingLogger();
     expect(await call(legacyChild({ logger }), "test/noisy")).toMatchObject({ text: "€" });
     const logged = () => logger.lines.map(({ stream, line }) => `${stream} ${line}`).sort();
@@ -178,7 +178,7 @@ describe("a modern child", () => {
 });
 
 describe("supervision", () => {
-  test("G14: when a child dies its calls fail at once, and it is restarted with back-off", async () => {
+  test("when a child dies its calls fail at once, and it is restarted with back-off", async () => {
     const logger = recordingLogger();
     const service = legacyChild({ logger });
     const running = tool(service, "t", { tag: "a", holds: true });
@@ -219,7 +219,7 @@ describe("supervision", () => {
 });
 
 describe.skipIf(process.platform === "win32")("no orphans", () => {
-  test("G15: under a shell, stdin is closed, then the whole group gets TERM, then KILL", async () => {
+  test("under a shell, stdin is closed, then the whole group gets TERM, then KILL", async () => {
     const logger = recordingLogger();
     const args = ["-c", `trap : TERM; "$0" "$1" '{"stubborn":true}'; true`, process.execPath, fixture("legacy-child")];
     const service = nodeChild(args, { command: "sh", logger });

@@ -37,7 +37,7 @@ describe("a server's generation", () => {
       "-32022 with legacy versions only",
       ({ res }) => json(res, 400, { error: { code: -32022, message: "No", data: { supported: ["2025-11-25"] } } }),
     ],
-  ])("G1: a probe that gets %s is followed by initialize, once for all callers", async (_name, reply) => {
+  ])("a probe that gets %s is followed by initialize, once for all callers", async (_name, reply) => {
     const server = await streamableServer({ intercept: on("server/discover", reply) });
     const service = remoteOf(server);
     await Promise.all([1, 2, 3].map(() => call(service, "tools/list")));
@@ -48,7 +48,7 @@ describe("a server's generation", () => {
     });
   });
 
-  test.each([401, 403, 429])("G2: %i says nothing, so the next call probes again", async (status) => {
+  test.each([401, 403, 429])("%i says nothing, so the next call probes again", async (status) => {
     let isRefused = true;
     const server = await httpServer((exchange) =>
       isRefused ? exchange.res.writeHead(status).end() : modernReply(exchange),
@@ -111,7 +111,7 @@ describe("a server's generation", () => {
     }
   });
 
-  test("G4: a server that refuses our version is offered lower ones", async () => {
+  test("a server that refuses our version is offered lower ones", async () => {
     const server = await streamableServer({ onlyVersion: "2025-03-26" });
     await call(remoteOf(server), "tools/list");
     expect(server.of("initialize").map(({ headers }) => headers["mcp-session-id"])).toEqual([
@@ -147,7 +147,7 @@ describe("Streamable HTTP", () => {
   });
 
   test.each([404, 400])(
-    "G5: a lost session (%i) gets one initialize, its subscriptions, and one retry each",
+    "a lost session (%i) gets one initialize, its subscriptions, and one retry each",
     async (lostStatus) => {
       const server = await streamableServer({ lostStatus });
       const service = remoteOf(server);
@@ -162,7 +162,7 @@ describe("Streamable HTTP", () => {
     },
   );
 
-  test("G5: a server that loses every session gets the call only twice", async () => {
+  test("a server that loses every session gets the call only twice", async () => {
     const server = await streamableServer({ intercept: on("tools/call", ({ res }) => res.writeHead(404).end()) });
     await expect(tool(remoteOf(server), "t", {})).rejects.toMatchObject({ code: -31000 });
     expect(server.of("tools/call")).toHaveLength(2);
@@ -185,7 +185,7 @@ describe("Streamable HTTP", () => {
     ["GET", 404],
     ["GET", 405],
     ["GET", "no bytes"],
-  ])("G6: %s answered with %s changes nothing", async (name, status) => {
+  ])("%s answered with %s changes nothing", async (name, status) => {
     const server = await streamableServer({
       intercept: on(name, ({ res }) => status === "no bytes" || res.writeHead(status).end()),
     });
@@ -198,7 +198,7 @@ describe("Streamable HTTP", () => {
   test.each([
     ["", [100, 200, 400]],
     ["retry: 300\n\n", [300, 300, 400]],
-  ])("G7: a GET stream that ends at once with %j is opened again ever more slowly", async (body, least) => {
+  ])("a GET stream that ends at once with %j is opened again ever more slowly", async (body, least) => {
     const server = await streamableServer({
       intercept: on("GET", ({ res }) => res.writeHead(200, SSE_HEAD).end(body)),
     });
@@ -256,7 +256,7 @@ describe("Streamable HTTP", () => {
     expect([(await running).content, running.heard.length]).toEqual([[], 1]);
   });
 
-  test("G12: a cancellation is said, since a 2025 server does not take a disconnect for one", async () => {
+  test("a cancellation is said, since a 2025 server does not take a disconnect for one", async () => {
     const server = await streamableServer();
     const running = tool(remoteOf(server), "t", { tag: "a", holds: true });
     await running.hears();
@@ -277,7 +277,7 @@ describe("Streamable HTTP", () => {
 });
 
 describe("HTTP+SSE", () => {
-  test("G10: it is found last, and its endpoint resolves under its mount", async () => {
+  test("it is found last, and its endpoint resolves under its mount", async () => {
     const server = await sseServer();
     await call(remoteOf(server), "tools/list");
     expect(server.exchanges.slice(0, 4).map(({ method, path }) => `${method} ${path}`)).toEqual([
@@ -288,7 +288,7 @@ describe("HTTP+SSE", () => {
     ]);
   });
 
-  test("G10: an endpoint on another origin is refused, and gets nothing", async () => {
+  test("an endpoint on another origin is refused, and gets nothing", async () => {
     const other = await httpServer(({ res }) => res.end());
     await expect(call(remoteOf(await sseServer(other.url)), "tools/list")).rejects.toThrow(/another origin/);
     expect(other.exchanges).toEqual([]);
@@ -334,7 +334,7 @@ test.each([true, false])(
   },
 );
 
-test("G7: a GET stream that has worked is opened again after a proxy's page took its place", async () => {
+test("a GET stream that has worked is opened again after a proxy's page took its place", async () => {
   let gets = 0;
   const server = await streamableServer({
     intercept: on("GET", ({ res }) => ++gets === 2 && res.writeHead(200, { "content-type": "text/html" }).end("<p>")),

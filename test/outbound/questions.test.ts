@@ -68,7 +68,7 @@ describe("a parked call", () => {
     await expect(answer(service, "t", args, asked)).rejects.toThrow(/already used/);
   });
 
-  test("A9: is not resumed by another user, other arguments or altered state, and still waits for its own", async () => {
+  test("is not resumed by another user, other arguments or altered state, and still waits for its own", async () => {
     const service = legacyChild();
     const ada = { principal: user("ada") };
     const asked = await tool(service, "t", args, ada);

@@ -20,7 +20,7 @@ test("any JSON reads as JSON.parse reads it, and is written on one line", () => 
   );
 });
 
-test("G16: long numbers keep their digits, wherever they stand", () => {
+test("long numbers keep their digits, wherever they stand", () => {
   const digits = fc.bigInt({ min: 10n ** 15n, max: 10n ** 40n });
   const number = fc.tuple(
     fc.constantFrom("", "-"),

@@ -168,7 +168,7 @@ describe.runIf(needs("redis-server", "nginx"))("three replicas", { timeout: 120_
   });
 });
 
-test.runIf(needs("nginx"))("S13: a call that is silent for longer than nginx waits still gets its result", async () => {
+test.runIf(needs("nginx"))("a call that is silent for longer than nginx waits still gets its result", async () => {
   const server = createFixture();
   const running = await served(server, { streamAfterMs: 100, keepAliveMs: 200 });
   const nginx = await startNginx([new URL(running.url).port], "proxy_read_timeout 2s;");

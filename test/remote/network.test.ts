@@ -93,7 +93,7 @@ describe.runIf(needs("openssl"))("TLS", () => {
     expect(proxy.seen[0]).toEqual(["CONNECT", new URL(url).host]);
   });
 
-  test("C5: a redirect from https to http is refused", async () => {
+  test("a redirect from https to http is refused", async () => {
     const url = await start({}, ({ response }) =>
       response.writeHead(307, { location: url.replace("https", "http") }).end(),
     );
@@ -101,7 +101,7 @@ describe.runIf(needs("openssl"))("TLS", () => {
   });
 });
 
-test("A8: credentials wrap each request, and their own requests carry none of the server's headers", async () => {
+test("credentials wrap each request, and their own requests carry none of the server's headers", async () => {
   const issuer = await mock(({ result }) => result());
   const auth = {
     authorize:

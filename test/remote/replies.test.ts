@@ -15,7 +15,7 @@ describe.each([
 ])("through %s", (_name, sender) => {
   const connect = (answer, options = {}) => mockClient(answer, { ...sender, ...options });
 
-  test.each(["\n", "\r", "\r\n"])("C1: comments, empty events and %j line ends, a byte at a time", async (end) => {
+  test.each(["\n", "\r", "\r\n"])("comments, empty events and %j line ends, a byte at a time", async (end) => {
     const result = { ...DONE, content: [{ type: "text", text: "€ 😀" }] };
     const { client } = await connect(async ({ id, stream, response }) => {
       stream();
@@ -28,7 +28,7 @@ describe.each([
     expect(await client.callTool("a")).toEqual(result);
   });
 
-  test.each(["event", "body"])("C2: one %s of 20 MB is delivered", async (form) => {
+  test.each(["event", "body"])("one %s of 20 MB is delivered", async (form) => {
     const big = { content: [{ type: "text", text: "x".repeat(20_000_000) }] };
     const { client } = await connect(({ id, event, result }) =>
       form === "event" ? event({ id, result: big }) : result(big),
@@ -36,7 +36,7 @@ describe.each([
     expect((await client.callTool("a")).content[0].text.length).toBe(20_000_000);
   });
 
-  test.each(["text/event-stream", "application/json"])("C2: endless %s fails that call alone", async (type) => {
+  test.each(["text/event-stream", "application/json"])("endless %s fails that call alone", async (type) => {
     const { client, seen } = await connect(
       ({ response, result }, count) => {
         if (count > 1) return result();
@@ -59,7 +59,7 @@ describe.each([
     ["202 to a request", ({ response }) => response.writeHead(202).end(), ErrorCode.BadReply],
     ["a web page", ({ response }) => response.writeHead(200).end("<html>"), ErrorCode.BadReply],
     ["endless nesting", ({ response }) => response.end('{"a":'.repeat(100_000)), ErrorCode.BadReply],
-  ])("C3: %s settles the call", async (_case, answer, code) => {
+  ])("%s settles the call", async (_case, answer, code) => {
     const { client, methods } = await connect(answer);
     await expect(client.request("acme/run")).rejects.toMatchObject({ name: "McpError", code });
     expect(methods()).toEqual(["acme/run"]);
@@ -75,7 +75,7 @@ describe.each([
     ["br", brotliCompressSync],
     ["gzip", gzipSync],
     ["deflate", deflateSync],
-  ])("C4: %s is decoded, and the limit counts decoded bytes", async (encoding, compress) => {
+  ])("%s is decoded, and the limit counts decoded bytes", async (encoding, compress) => {
     const { client } = await connect(
       ({ id, params, response }) => {
         response.writeHead(200, { "content-type": "application/json", "content-encoding": encoding });
@@ -87,7 +87,7 @@ describe.each([
     await expect(client.callTool("a", { padding: 5_000_000 })).rejects.toThrow(/maxMessageBytes/);
   });
 
-  test("C4: a compressed stream is delivered while it is still open", async () => {
+  test("a compressed stream is delivered while it is still open", async () => {
     const { client, seen } = await connect(({ id, stream }) => {
       const gzip = createGzip();
       gzip.pipe(stream({ "content-encoding": "gzip" }));
@@ -98,7 +98,7 @@ describe.each([
     await seen[0].closed;
   });
 
-  test.each([307, 308])("C5: a %i on the same origin is followed with the body", async (status) => {
+  test.each([307, 308])("a %i on the same origin is followed with the body", async (status) => {
     const { client, seen } = await connect(({ request, response, result }) =>
       request.url === "/mcp" ? response.writeHead(status, { location: "/mcp/" }).end() : result(),
     );
@@ -106,7 +106,7 @@ describe.each([
     expect(seen[1].text).toBe(seen[0].text);
   });
 
-  test("C5: another origin, a 302 and a loop are refused, and no credential leaves", async () => {
+  test("another origin, a 302 and a loop are refused, and no credential leaves", async () => {
     const other = await mock(({ result }) => result());
     const { client } = await connect(
       ({ params, response }) => response.writeHead(params.status, { location: params.location }).end(),
@@ -118,13 +118,13 @@ describe.each([
     expect(other.seen).toEqual([]);
   });
 
-  test("C6: an error page becomes a short error with the status", async () => {
+  test("an error page becomes a short error with the status", async () => {
     const { client } = await connect(({ response }) => response.writeHead(502).end(`<html>${"x".repeat(9000)}`));
     const expected = { code: ErrorCode.BadReply, status: 502, fromPeer: true, message: "The server answered HTTP 502" };
     await expect(client.callTool("a")).rejects.toMatchObject(expected);
   });
 
-  test("C6: a short Retry-After is honoured, and a long one exposed", async () => {
+  test("a short Retry-After is honoured, and a long one exposed", async () => {
     const { client, seen } = await connect(({ response, result }, count) =>
       count === 2 ? result() : response.writeHead(429, { "retry-after": count === 1 ? "1" : "120" }).end(),
     );
@@ -135,7 +135,7 @@ describe.each([
     expect(seen).toHaveLength(3);
   });
 
-  test.each([null, "server-error", undefined])("C7: an error with the id %j belongs to its POST", async (id) => {
+  test.each([null, "server-error", undefined])("an error with the id %j belongs to its POST", async (id) => {
     const error = { code: -32600, message: "No", data: { why: 1 } };
     const { client } = await connect(({ params, json, event }) =>
       params.status ? json({ jsonrpc: "2.0", id, error }, params.status) : event({ id, error }),
@@ -145,7 +145,7 @@ describe.each([
     }
   });
 
-  test("C10: a User-Agent is always sent, and cookies return until they expire", async () => {
+  test("a User-Agent is always sent, and cookies return until they expire", async () => {
     const cookies = [["lb=a; Expires=Wed, 21 Oct 2099 07:28:00 GMT; Path=/", "tmp=1"], ["lb=b", "tmp=; Max-Age=0"], []];
     const { client, seen } = await connect(({ result }, count) => result(DONE, { "set-cookie": cookies[count - 1] }));
     for (const _ of cookies) await client.callTool("a");
@@ -213,12 +213,12 @@ describe.each([
   });
 });
 
-test("C4: a body that is not what its encoding says is a BadReply", async () => {
+test("a body that is not what its encoding says is a BadReply", async () => {
   const { client } = await mockClient(({ params, result }) => result(DONE, { "content-encoding": params.name }));
   for (const name of ["gzip", "lzma"]) await expect(client.callTool(name)).rejects.toThrow(/content encoding/);
 });
 
-test("C1: events are the same wherever the stream is cut", async () => {
+test("events are the same wherever the stream is cut", async () => {
   const line = fc.string({ unit: "grapheme" }).filter((text) => !/[\r\n]/.test(text));
   const cuts = fc.array(fc.integer({ min: 1, max: 9 }), { minLength: 1 });
   const property = fc.asyncProperty(

@@ -180,7 +180,7 @@ describe("as a hop", () => {
     expect(seen[0].params._meta.progressToken).not.toBe(seen[1].params._meta.progressToken);
   });
 
-  test("G16: unknown fields and result types pass, with their digits; a client gets plain numbers", async () => {
+  test("unknown fields and result types pass, with their digits; a client gets plain numbers", async () => {
     const result = '{"resultType":"task","n":9007199254740993}';
     const answer = ({ id, response }) => response.end(`{"jsonrpc":"2.0","id":${id},"result":${result}}`);
     expect(stringify(await (await mockRemote(answer)).call("acme/run"))).toBe(result);
@@ -189,7 +189,7 @@ describe("as a hop", () => {
     await expect(client.callTool("a")).rejects.toThrow(/unknown type "task"/);
   });
 
-  test("C8: a bare result is complete, stale at once and private", async () => {
+  test("a bare result is complete, stale at once and private", async () => {
     const { call } = await mockRemote(({ result }) => result({ prompts: [] }));
     expect(await call("prompts/list")).toEqual({
       prompts: [],

@@ -29,7 +29,7 @@ export function describeRuntime(name, start, { sessions = true, watchesSockets =
       if (sessions || generation === MODERN) testConversations(connect, cancellable);
     });
 
-    test("S4: a call of 2 MB is served", async () => {
+    test("a call of 2 MB is served", async () => {
       const request = modern("tools/call", { name: "look", arguments: { padding: "é".repeat(1_000_000) } });
       expect((await send(running.url, request)).messages[0].result.content[0].text).toBe("off");
     });

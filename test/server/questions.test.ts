@@ -119,7 +119,7 @@ test("a caller is never asked what it did not declare", async () => {
   expect(await missing("raw", {})).toEqual({ roots: {} });
 });
 
-test("A9: state is bound to its principal, tool, arguments and time", async () => {
+test("state is bound to its principal, tool, arguments and time", async () => {
   const { call } = await startPair();
   const one = await call("pair", { arguments: { a: 1, b: 2 } }, { user: "ada" });
   const again = (name, args, user, state = one.result.requestState) =>
