@@ -1,6 +1,7 @@
 import { Cancellation, following } from "./cancellation.js";
 import type { JsonObject } from "./json.js";
-import type { Call, Host, ParamHeaders, Principal } from "./service.js";
+import type { RequestId } from "./messages.js";
+import type { Call, Host, ParamHeaders, Principal, Trace } from "./service.js";
 import type { ClientCapabilities } from "./types.js";
 import { Meta, MILLRACE, MODERN_VERSION } from "./versions.js";
 
@@ -21,6 +22,9 @@ class LazyCall implements Call {
   readonly caller: string | undefined;
   readonly host: Host | undefined;
   readonly paramHeaders: ParamHeaders | undefined;
+  readonly requestId: RequestId | undefined;
+  readonly legacyVersion: string | undefined;
+  readonly trace: Trace | undefined;
   readonly notify: Call["notify"];
   declare readonly signal: AbortSignal;
   readonly #cancellation: Cancellation;
@@ -32,6 +36,9 @@ class LazyCall implements Call {
     this.caller = fields.caller;
     this.host = fields.host;
     this.paramHeaders = fields.paramHeaders;
+    this.requestId = fields.requestId;
+    this.legacyVersion = fields.legacyVersion;
+    this.trace = fields.trace;
     this.notify = fields.notify;
     this.#cancellation = cancellation;
     Object.defineProperty(this, "signal", LazyCall.#signal);
@@ -51,9 +58,10 @@ export const cancellationOf: (call: Call) => Cancellation = LazyCall.cancellatio
 
 /** The same call with some fields changed, for the next service in line. */
 export function deriveCall(call: Call, changes: Partial<CallFields>, cancellation = cancellationOf(call)): Call {
-  const { method, params, principal, caller, host, paramHeaders } = call;
+  const { method, params, principal, caller, host, paramHeaders, requestId, legacyVersion, trace } = call;
   const notify: Call["notify"] = (message) => call.notify(message);
-  return new LazyCall({ method, params, principal, caller, host, paramHeaders, notify, ...changes }, cancellation);
+  const fields = { method, params, principal, caller, host, paramHeaders, requestId, legacyVersion, trace, notify };
+  return new LazyCall(Object.assign(fields, changes), cancellation);
 }
 
 /** A call that Millrace makes for its own ends, such as a tool list to check headers against. */

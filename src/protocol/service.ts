@@ -1,4 +1,5 @@
 import type { JsonObject } from "./json.js";
+import type { RequestId } from "./messages.js";
 import type { Shared } from "./shared.js";
 import type { Awaitable, Notification, Result, Root } from "./types.js";
 
@@ -29,7 +30,7 @@ export interface Service {
   close?(): Promise<void>;
 }
 
-/** One request. It has no id: a reply belongs to its call, and each hop onward picks a fresh id. */
+/** One request. A reply belongs to its call, never to an id, and each hop onward picks a fresh id. */
 export interface Call {
   readonly method: string;
   /** Always with a modern `_meta`. Unknown fields are kept. Read only: copy it to change it. */
@@ -41,6 +42,12 @@ export interface Call {
   readonly host?: Host;
   /** Present only for a modern HTTP request. Whoever has the tool's schema checks them. */
   readonly paramHeaders?: ParamHeaders;
+  /** The id that it came with, if it came over a wire. Callers repeat ids, so it is only for showing. */
+  readonly requestId?: RequestId;
+  /** The revision that its caller speaks, if that is a legacy one. */
+  readonly legacyVersion?: string;
+  /** Present while spans are made. */
+  readonly trace?: Trace;
   /** Made on first read. */
   readonly signal: AbortSignal;
   /** Sends progress, a log message or a change. Returns a promise, which never rejects, while the reader is slow. */
@@ -51,6 +58,14 @@ export interface Call {
 export interface Host {
   /** Gives the roots outside any call, which is when legacy servers ask for them. */
   listRoots?(): Awaitable<readonly Root[]>;
+}
+
+/** How an edge out gives its hop a span, without loading OpenTelemetry itself. */
+export interface Trace {
+  /** Runs `send` within a client span. A child has no `url`. */
+  hop(call: Call, send: Service["handle"], url?: URL): Promise<Result>;
+  /** Tells that span the id and the revision that the request went out with. */
+  sent?(id: RequestId, version: string): void;
 }
 
 /** The `Mcp-Param-*` headers as received, by lower-case full name. */
