@@ -54,8 +54,8 @@ server.tool(
       `How many ${item}?`,
       z.object({ quantity: z.int().min(1).default(1) }),
     );
-    if (quantity > stock[region][item])
-      throw new ToolError(`Only ${stock[region][item]} ${item} are left in ${region}`);
+    const left = stock[region][item];
+    if (quantity > left) throw new ToolError(`Only ${left} ${item} are left in ${region}`);
     stock[region][item] -= quantity;
     await server.resourceUpdated(`stock://${region}`);
     return `Shipped ${quantity} ${item} from ${region}`;
@@ -68,7 +68,12 @@ for (const [name, shelves] of Object.entries(stock)) {
   );
 }
 
-const running = await serve(server, { port: Number(process.env.PORT || 3000) });
+const port = process.env.PORT || "3000";
+const running = await serve(server, { port: Number(port) }).catch((error) => {
+  const problem = error.code === "EADDRINUSE" ? "is in use" : `cannot be used (${error.code})`;
+  console.error(`Port ${port} ${problem}. Set PORT to another, or to 0 for any free one.`);
+  process.exit(1);
+});
 console.log(`The stockroom is at ${running.url}`);
 console.log(`Try: npx millrace call ${running.url} check region=eu item=gears`);
 for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => running.close());
