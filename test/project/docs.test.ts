@@ -73,3 +73,11 @@ test("every test that the conformance page names exists", () => {
     [],
   );
 });
+
+test("every flag of ours that the migration and security pages name exists", () => {
+  const ourColumn = read("docs/migrating.md").match(/[^|\n]+\|$/gm);
+  const named = [...ourColumn, read("docs/security.md")].join("\n").match(/(?<=[` ])--[a-z][\w-]*/g);
+  const flags = read("release/surface.txt").match(/--[a-z][\w-]*/g);
+  expect(named.length).toBeGreaterThan(40);
+  expect(named.filter((flag) => !flags.includes(flag))).toEqual([]);
+});
