@@ -22,7 +22,7 @@ export interface CacheHints {
   cacheScope?: "public" | "private";
 }
 
-export interface Icon {
+interface Icon {
   src: string;
   mimeType?: string;
   sizes?: string[];
@@ -67,7 +67,7 @@ export interface DiscoverResult extends Result, CacheHints {
   instructions?: string;
 }
 
-export type Role = "user" | "assistant";
+type Role = "user" | "assistant";
 
 export interface Annotations {
   audience?: Role[];
@@ -176,12 +176,12 @@ export interface ElicitResult {
   content?: JsonObject;
 }
 
-export type SamplingContent =
+type SamplingContent =
   | Extract<Content, { type: "text" } | { data: string }>
   | { type: "tool_use"; id: string; name: string; input: JsonObject }
   | { type: "tool_result"; toolUseId: string; content: Content[]; structuredContent?: unknown; isError?: boolean };
 
-export interface SamplingMessage {
+interface SamplingMessage {
   role: Role;
   content: SamplingContent | SamplingContent[];
 }
