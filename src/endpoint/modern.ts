@@ -52,7 +52,11 @@ function serveRequest(visit: RoutedVisit, request: RequestMessage): void {
   exchange.watch(reply);
   if (reply.cancellation.aborted) return;
   const notify: Call["notify"] = (message) => reply.notify(message);
-  void run(route.service, createCall({ method, params, principal, paramHeaders, notify }, reply.cancellation), reply);
+  void run(
+    route.service,
+    createCall({ method, params, principal, paramHeaders, requestId: request.id, notify }, reply.cancellation),
+    reply,
+  );
 }
 
 function createReply(visit: RoutedVisit, { id, method }: RequestMessage): Reply {

@@ -1,4 +1,5 @@
 import { ErrorCode, McpError, unavailable } from "../protocol/errors.js";
+import { InFlight } from "../protocol/in-flight.js";
 import type { Limits } from "../protocol/limits.js";
 
 /** How long the error replies of aborted calls get to leave. */
@@ -19,7 +20,7 @@ type Timer = ReturnType<typeof setInterval>;
 /** All that an endpoint is doing. It keeps the time for it, counts the listeners and waits for it on close. */
 export class Workload {
   draining = false;
-  readonly #work = new Map<Work, Timer | undefined>();
+  readonly #work = new InFlight<Work, Timer | undefined>();
   readonly #limits: Limits;
   readonly #beatMs: number;
   readonly #sharesTimer: boolean;
