@@ -8,8 +8,8 @@ import { until } from "./until.js";
 
 const SLOW = { timeout: 120_000 };
 
-async function freshBridge(server) {
-  const target = await startTarget(server);
+async function freshBridge(server, ...flags) {
+  const target = await startTarget(server, ...flags);
   onTestFinished(() => target.stop());
   return target.served;
 }
@@ -49,7 +49,8 @@ function fixtureProcesses() {
 
 describe.runIf(needs("ps"))("a bridge's children", () => {
   test("after 200 callers have left without a word one remains, and after we exit none", SLOW, async () => {
-    const bridge = await freshBridge("stdio 2025");
+    // A 2025 caller's call outlives its connection, so the bridge drains for as long as it may.
+    const bridge = await freshBridge("stdio 2025", "--drain-ms", "200");
     const children = () => fixtureProcesses().filter(({ parent }) => parent === bridge.pid);
     const callers = await Promise.all(httpCallers(200, bridge));
     await Promise.all(callers.map(FEATURES.call));
