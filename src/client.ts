@@ -1,9 +1,9 @@
 import { type Client, createServiceClient } from "./client/client.js";
 import type { ClientSettings } from "./client/options.js";
-import { withAnyGeneration } from "./legacy/outbound/detect.js";
+import { withAnyGeneration } from "./legacy/outbound/http/any-generation.js";
 import type { ConnectionOptions } from "./legacy/outbound/options.js";
 import type { Service } from "./protocol/service.js";
-import { createLink, type LinkOptions } from "./remote/link.js";
+import { createHttpClient, type HttpClientOptions } from "./remote/http-client.js";
 import { createModernRemote, type ModernRemoteOptions } from "./remote/modern.js";
 import { asUpstream, type UpstreamOptions } from "./remote/upstream.js";
 import { withSharedListens } from "./state/shared-listens.js";
@@ -52,17 +52,21 @@ export {
 } from "./registry/server-json.js";
 export type { Credentials } from "./remote/sender.js";
 
-export interface RemoteOptions extends LinkOptions, ModernRemoteOptions, UpstreamOptions, ConnectionOptions {}
+export interface RemoteOptions extends HttpClientOptions, ModernRemoteOptions, UpstreamOptions, ConnectionOptions {}
 
 /** Those of `remote` apply only when the client is given a URL. */
 export interface ClientOptions extends ClientSettings, RemoteOptions {}
 
 /** The MCP server at a URL, of any generation, as a Service, to serve, merge or call. Nothing is sent until the first call. */
 export function remote(url: string | URL, options: RemoteOptions = {}): Service {
-  const link = createLink(url, options);
-  const server = withAnyGeneration(withSharedListens(createModernRemote(link, options)), link, options);
+  const http = createHttpClient(url, options);
+  const server = withAnyGeneration(withSharedListens(createModernRemote(http, options)), http, options);
   const credentialId = () => options.auth?.credentialId?.();
-  return asUpstream({ ...server, shared: options.shared, personWaitMs: link.personWaitMs, credentialId }, options);
+  return asUpstream(
+    { ...server, shared: options.shared, personWaitMs: http.personWaitMs, credentialId },
+    options,
+    http.url,
+  );
 }
 
 /** A client for the server at a URL, or for any Service. There is no step to connect. */

@@ -1,10 +1,11 @@
 // One call from start to end: its `_meta`, notifications, timeouts, cancellation and rounds of input.
 import { createCall } from "../protocol/call.js";
 import { Cancellation, following } from "../protocol/cancellation.js";
-import { cancelled, ErrorCode, McpError } from "../protocol/errors.js";
+import { cancelled, ErrorCode, McpError, quote } from "../protocol/errors.js";
 import { isInputRequired, retryParams, tooManyRounds } from "../protocol/input.js";
 import { isObject, type JsonObject, withPlainNumbers } from "../protocol/json.js";
 import { type Limits, resolveLimits } from "../protocol/limits.js";
+import { PROGRESS } from "../protocol/messages.js";
 import { type Call, type Host, runCall, type Service } from "../protocol/service.js";
 import { LOG_LEVELS, type LogMessage, type Notification, type Progress, type Result } from "../protocol/types.js";
 import { Meta, MILLRACE, MODERN_VERSION } from "../protocol/versions.js";
@@ -26,8 +27,8 @@ export interface Operation {
 export interface Caller {
   /** Runs work under the options' timeouts and signal. It settles on an abort even if the service does not. */
   run<T>(options: CallOptions | undefined, work: (operation: Operation) => Promise<T>): Promise<T>;
-  /** Sends a request, again after each round of input, until its result is final. */
-  request(operation: Operation, method: string, params: JsonObject): Promise<Result>;
+  /** Sends a request, again after each round of input, until its result is complete, or of any final type. */
+  request(operation: Operation, method: string, params: JsonObject, takesAnyType?: boolean): Promise<Result>;
   /** A call that names this client as its caller and host. */
   callOf(method: string, params: JsonObject, notify: Call["notify"], cancellation: Cancellation): Call;
   /** Cancels what is running, and refuses what comes later. */
@@ -85,7 +86,12 @@ export function createCaller(service: Service, settings: ClientSettings, limits:
     });
   }
 
-  async function request(operation: Operation, method: string, given: JsonObject): Promise<Result> {
+  async function request(
+    operation: Operation,
+    method: string,
+    given: JsonObject,
+    takesAnyType = false,
+  ): Promise<Result> {
     const { options, cancellation, deadline } = operation;
     const notify = (message: Notification) => hear(operation, message);
     const meta = isObject(given._meta) ? { ...given._meta, ...operation.meta } : operation.meta;
@@ -94,7 +100,12 @@ export function createCaller(service: Service, settings: ClientSettings, limits:
       if (cancellation.aborted) throw cancellation.reason;
       const _meta = options.onProgress ? { ...meta, progressToken: ++lastToken } : meta;
       const result = await runCall(service, callOf(method, { ...params, _meta }, notify, cancellation));
-      if (!isInputRequired(result)) return withPlainNumbers(result);
+      if (!isInputRequired(result)) {
+        const final = withPlainNumbers(result);
+        if (takesAnyType || (final.resultType ?? "complete") === "complete") return final;
+        const message = `The result of ${method} has the unknown type ${quote(final.resultType)}; request() accepts any`;
+        throw new McpError(ErrorCode.BadReply, message, { data: final });
+      }
       if (round >= limits.maxInputRounds) throw tooManyRounds(limits.maxInputRounds);
       operation.wasAsked = true;
       const questions = isObject(result.inputRequests) ? result.inputRequests : {};
@@ -151,7 +162,7 @@ function hear(operation: Operation, message: Notification): Promise<void> | void
 function deliver({ options, deadline }: Operation, message: Notification): unknown {
   const { method, params } = message;
   if (method === "notifications/message") return params && options.onLog?.(params as unknown as LogMessage);
-  if (method !== "notifications/progress") return options.onNotification?.(message);
+  if (method !== PROGRESS) return options.onNotification?.(message);
   deadline.noteProgress();
   const { progressToken: _token, ...progress } = params ?? {};
   return typeof progress.progress === "number" && options.onProgress?.(progress as unknown as Progress);

@@ -1,4 +1,4 @@
-import { ErrorCode, McpError, quote } from "../protocol/errors.js";
+import { ErrorCode, McpError } from "../protocol/errors.js";
 import { isObject, type JsonObject } from "../protocol/json.js";
 import { resolveLimits } from "../protocol/limits.js";
 import { collectPages, type ListMethod } from "../protocol/pages.js";
@@ -58,26 +58,20 @@ export interface Client {
 export function createServiceClient(service: Service, settings: ClientSettings = {}): Client {
   const limits = resolveLimits(settings);
   const caller = createCaller(service, settings, limits);
+  const { run, request } = caller;
   const cache = createResultCache(service, limits.maxCacheBytes);
   const outputs = new OutputSchemas();
   let closing: Promise<void> | undefined;
 
-  async function complete(operation: Operation, method: string, params: JsonObject): Promise<Result> {
-    const result = await caller.request(operation, method, params);
-    if ((result.resultType ?? "complete") === "complete") return result;
-    const message = `The result of ${method} has the unknown type ${quote(result.resultType)}; request() accepts any`;
-    throw new McpError(ErrorCode.BadReply, message, { data: result });
-  }
-
   async function cached(operation: Operation, method: string, params: { cursor?: string; uri?: string }) {
     const { refresh, _meta, capabilities } = operation.options;
     // These may change the result in ways that the key does not show.
-    if (_meta || capabilities !== settings.capabilities) return complete(operation, method, params);
+    if (_meta || capabilities !== settings.capabilities) return request(operation, method, params);
     const key = { method, detail: params.cursor ?? params.uri };
     const fresh = refresh ? undefined : cache.get(key);
     if (fresh) return fresh;
     const keep = cache.expect(key);
-    const result = await complete(operation, method, params);
+    const result = await request(operation, method, params);
     if (!operation.wasAsked) keep(result);
     return result;
   }
@@ -106,7 +100,7 @@ export function createServiceClient(service: Service, settings: ClientSettings =
   }
 
   async function callTool(operation: Operation, name: string, args: JsonObject): Promise<ToolResult> {
-    const answer = await complete(operation, "tools/call", { name, arguments: args });
+    const answer = await request(operation, "tools/call", { name, arguments: args });
     // Servers that return structured content sometimes leave the other kind out.
     const result = holding<ToolResult>("content", answer.content == null ? { ...answer, content: [] } : answer);
     if (!outputs.has(name) || !(await outputs.faultIn(name, result))) return result;
@@ -118,7 +112,6 @@ export function createServiceClient(service: Service, settings: ClientSettings =
     return result;
   }
 
-  const { run } = caller;
   return {
     discover: (options) =>
       run(options, async (operation) => holding("supportedVersions", await cached(operation, "server/discover", {}))),
@@ -131,16 +124,16 @@ export function createServiceClient(service: Service, settings: ClientSettings =
       run(options, async (operation) => holding("contents", await cached(operation, "resources/read", { uri }))),
     getPrompt: (name, args = {}, options) =>
       run(options, async (operation) =>
-        holding("messages", await complete(operation, "prompts/get", { name, arguments: args })),
+        holding("messages", await request(operation, "prompts/get", { name, arguments: args })),
       ),
     complete: (ref, argument, options) =>
       run(options, async (operation) => {
         const context = options?.arguments && { context: { arguments: options.arguments } };
-        const { completion } = await complete(operation, "completion/complete", { ref, argument, ...context });
+        const { completion } = await request(operation, "completion/complete", { ref, argument, ...context });
         return holding("values", completion);
       }),
     request: (method, params = {}, options) =>
-      run(options, (operation) => caller.request(operation, method, params as JsonObject)),
+      run(options, (operation) => request(operation, method, params as JsonObject, true)),
     listen: (filter, options) => subscribe({ service, caller, cache }, filter, options),
     async close() {
       caller.close();

@@ -3,6 +3,7 @@ import { withPlainNumbers } from "../protocol/json.js";
 import { changesFor, LISTEN, LISTS, RESOURCE_UPDATED, topicOf } from "../protocol/listen.js";
 import type { Service } from "../protocol/service.js";
 import type { ListenFilter, Notification } from "../protocol/types.js";
+import { createLatch } from "../state/latch.js";
 import { relisten } from "../state/relisten.js";
 import type { ResultCache } from "./cache.js";
 import type { Caller, Operation } from "./caller.js";
@@ -34,8 +35,8 @@ export function subscribe(
 ): Subscription {
   const unread = new Map<unknown, Change>();
   const opening = createLatch<ListenFilter>();
-  let arrival = createLatch<void>();
-  let room = createLatch<void>();
+  let arrival = createLatch();
+  let room = createLatch();
   let end: { error?: unknown } | undefined;
   let close = () => {};
 
@@ -103,12 +104,4 @@ export function subscribe(
 
   const iterator = changes();
   return { ready, close: () => close(), [Symbol.asyncIterator]: () => iterator };
-}
-
-function createLatch<T>(): { opened: Promise<T>; open(value: T): void } {
-  let open: (value: T) => void = () => {};
-  const opened = new Promise<T>((resolve) => {
-    open = resolve;
-  });
-  return { opened, open };
 }

@@ -1,5 +1,6 @@
 // Newline-delimited messages over byte streams: the framing of stdio, on both of its sides.
 import type { Readable, Writable } from "node:stream";
+import { createLatch, type Latch } from "../state/latch.js";
 
 const LF = 0x0a;
 const CR = 0x0d;
@@ -57,7 +58,7 @@ export class LineWriter {
   readonly #stream: Writable;
   readonly #maxQueuedBytes: number;
   #batch = "";
-  #room: PromiseWithRelease | undefined;
+  #room: Latch | undefined;
 
   constructor(stream: Writable, maxQueuedBytes: number) {
     this.#stream = stream;
@@ -72,7 +73,7 @@ export class LineWriter {
 
   /** While more than `maxQueuedBytes` wait: a promise, which never rejects, for when there is room again. */
   get full(): Promise<void> | undefined {
-    return this.#room?.promise;
+    return this.#room?.opened;
   }
 
   /** Always takes the line, and returns `full`. A line for a closed stream is dropped. */
@@ -80,7 +81,7 @@ export class LineWriter {
     if (!this.#stream.writable) return undefined;
     if (this.#batch === "") setImmediate(this.flush);
     this.#batch += `${line}\n`;
-    if (this.queuedBytes > this.#maxQueuedBytes) this.#room ??= promiseWithRelease();
+    if (this.queuedBytes > this.#maxQueuedBytes) this.#room ??= createLatch();
     return this.full;
   }
 
@@ -94,20 +95,7 @@ export class LineWriter {
 
   readonly #checkRoom = (): void => {
     if (!this.#room || (this.#stream.writable && this.queuedBytes > this.#maxQueuedBytes)) return;
-    this.#room.release();
+    this.#room.open();
     this.#room = undefined;
   };
-}
-
-interface PromiseWithRelease {
-  promise: Promise<void>;
-  release(): void;
-}
-
-function promiseWithRelease(): PromiseWithRelease {
-  let release = () => {};
-  const promise = new Promise<void>((resolve) => {
-    release = resolve;
-  });
-  return { promise, release };
 }

@@ -6,10 +6,11 @@ import { resolveLimits } from "../protocol/limits.js";
 import { defaultLogger } from "../protocol/logger.js";
 import type { Service } from "../protocol/service.js";
 import type { TrafficListener } from "../protocol/traffic.js";
+import type { ReplyOptions } from "../remote/replies.js";
 import { asUpstream, type UpstreamOptions } from "../remote/upstream.js";
 import { childEnvironment, isOurs } from "./child-env.js";
 
-export interface StdioOptions extends ConnectionOptions, UpstreamOptions {
+export interface StdioOptions extends ConnectionOptions, UpstreamOptions, ReplyOptions {
   /** The program, found on PATH and started without a shell. */
   command: string;
   args?: readonly string[];
@@ -20,21 +21,16 @@ export interface StdioOptions extends ConnectionOptions, UpstreamOptions {
   cwd?: string;
   /** Sees every line to and from the child. */
   onTraffic?: TrafficListener;
-  /** The longest line that is accepted from the child. Default: 64 MiB. */
-  maxMessageBytes?: number;
-  /** The deepest nesting of JSON that is accepted. Default: 128. */
-  maxDepth?: number;
-  /** The values and keys in one message, which bound the memory that it takes. Default: 3,000,000. */
-  maxValues?: number;
   /** What is written ahead to a child that is not reading. Later calls wait. Default: 1 MiB. */
   maxQueuedBytes?: number;
 }
 
 /** A stdio server of either generation as a Service. The first call starts it, and it runs until `close()`. */
 export function stdio(options: StdioOptions): Service {
-  const { command, args = [], env = {}, cwd, inheritEnv = true, logger = defaultLogger, onTraffic } = options;
+  const { command, args = [], env = {}, cwd, inheritEnv = true, logger = defaultLogger, onTraffic, protocol } = options;
   checkOptions(options);
-  if (options.protocol === "sse") throw new TypeError('Option protocol cannot be "sse" for a command');
+  if (protocol === "http" || protocol === "sse")
+    throw new TypeError(`Option protocol cannot be "${protocol}" for a command`);
   if (typeof command !== "string" || command.trim() === "") throw new TypeError("Option command must name a program");
   if (!Array.isArray(args) || args.some((arg) => typeof arg !== "string")) {
     throw new TypeError("Option args must be an array of strings");
@@ -45,17 +41,17 @@ export function stdio(options: StdioOptions): Service {
   const limits = resolveLimits(options);
   const settings = { command, args, env: childEnvironment(env, inheritEnv), cwd, limits, logger, onTraffic };
   const name = quote(command);
-  let loaded: Promise<Connect> | undefined;
+  let loading: Promise<Connect> | undefined;
   // On first use, so that a program which only serves never loads the code for children.
   async function load(): Promise<Connect> {
-    const { connectToChild } = await import("../legacy/outbound/stdio-connector.js");
-    const { ChildChannel } = await import("./child-channel.js");
-    return connectToChild((inbox) => new ChildChannel(settings, inbox), name, options.protocol);
+    const { connectToChild } = await import("../legacy/outbound/connect-child.js");
+    const { ChildTransport } = await import("./child-transport.js");
+    return connectToChild((connection) => new ChildTransport(settings, connection), name, protocol);
   }
   const connect: Connect = async (context, attempt) => {
-    loaded ??= load();
-    return (await loaded)(context, attempt);
+    loading ??= load();
+    return (await loading)(context, attempt);
   };
-  const connector = { name, identity: JSON.stringify([command, args, env, cwd]), isSupervised: true, connect };
-  return asUpstream({ ...createPool(connector, options, limits), shared: options.shared }, options);
+  const identity = JSON.stringify([command, args, env, cwd]);
+  return asUpstream(createPool({ name, identity, isChild: true, connect }, options), options);
 }

@@ -1,27 +1,21 @@
-// Finding a request's answer in the response to its POST, in either form.
-import { ErrorCode, McpError, quote } from "../protocol/errors.js";
-import type { Limits } from "../protocol/limits.js";
-import { type Message, peerError } from "../protocol/messages.js";
+// Finding a modern request's answer in the response to its POST, in either form.
+import { quote } from "../protocol/errors.js";
+import { parseJson } from "../protocol/json.js";
+import { CANCELLED, type Message, peerError, toMessage } from "../protocol/messages.js";
 import type { Call } from "../protocol/service.js";
 import type { Result } from "../protocol/types.js";
-import { badReply, httpError, mediaType, parseMessage, readEvents, readText } from "./replies.js";
-import type { HttpResponse } from "./sender.js";
+import { readEvents } from "./events.js";
+import { notifyCaller } from "./hop.js";
+import { badReply, httpError, mediaType, type ReplyOptions, readText, SSE, unreadable } from "./replies.js";
+import { type HttpResponse, outcomeUnknown } from "./sender.js";
 
-type ReplyLimits = Pick<Limits, "maxMessageBytes" | "maxDepth" | "maxValues">;
+type Limits = Required<ReplyOptions>;
 
-/** How long a stream may stay open after its answer. If it ends by itself, its connection can be used again. */
-const LINGER_MS = 250;
-
-export async function readAnswer(
-  response: HttpResponse,
-  id: number,
-  notify: Call["notify"],
-  limits: ReplyLimits,
-): Promise<Result> {
+export async function readAnswer(response: HttpResponse, id: number, call: Call, limits: Limits): Promise<Result> {
   const { status } = response;
   if (status >= 300) throw await httpError(response);
   const type = mediaType(response);
-  if (type === "text/event-stream") return readStream(response, id, notify, limits);
+  if (type === SSE) return readStream(response, id, call, limits);
   const text = await readText(response, limits.maxMessageBytes);
   if (text === "") throw badReply(`answered HTTP ${status} with no body`, status);
   if (type !== "application/json" && !text.startsWith("{")) {
@@ -30,27 +24,32 @@ export async function readAnswer(
   return resultOf(parseMessage(text, limits), id);
 }
 
-function readStream(response: HttpResponse, id: number, notify: Call["notify"], limits: ReplyLimits): Promise<Result> {
+function readStream(response: HttpResponse, id: number, call: Call, limits: Limits): Promise<Result> {
   return new Promise((resolve, reject) => {
-    let linger: ReturnType<typeof setTimeout> | undefined;
-    const reading = readEvents(response, limits.maxMessageBytes, {
-      onEvent({ event = "message", data }) {
-        if (linger !== undefined || event !== "message" || data.trim() === "") return;
-        const message = parseMessage(data, limits);
-        if (message.kind === "notification") return notify({ method: message.method, params: message.params });
-        // Some servers keep a stream alive with pings, and expect no answer to them.
-        if (message.kind === "request" && message.method === "ping") return;
-        resolve(resultOf(message, id));
-        linger = setTimeout(() => response.discard(), LINGER_MS);
-      },
-    });
-    reading.then(() => linger === undefined && reject(endedEarly()), reject).finally(() => clearTimeout(linger));
+    let isAnswered = false;
+    function onMessage(text: string): Promise<void> | void {
+      const message = parseMessage(text, limits);
+      if (message.kind === "notification") {
+        const { method, params } = message;
+        // A cancellation names an id of this hop, and the end of the stream says the same.
+        return method === CANCELLED ? undefined : notifyCaller(call, { method, params });
+      }
+      // Some servers keep a stream alive with pings, and expect no answer to them.
+      if (message.kind === "request" && message.method === "ping") return;
+      resolve(resultOf(message, id));
+      isAnswered = true;
+    }
+    const onEnd = () => isAnswered || reject(outcomeUnknown("The server ended the stream without an answer"));
+    readEvents(response, limits.maxMessageBytes, { onMessage, isDone: () => isAnswered }).then(onEnd, reject);
   });
 }
 
-function endedEarly(): McpError {
-  const message = "The server ended the stream without an answer, so the outcome of the call is unknown";
-  return new McpError(ErrorCode.OutcomeUnknown, message);
+function parseMessage(text: string, { maxDepth, maxValues }: Limits): Message {
+  try {
+    return toMessage(parseJson(text, maxDepth, maxValues));
+  } catch (error) {
+    throw unreadable(error);
+  }
 }
 
 function resultOf(message: Message, id: number): Result {

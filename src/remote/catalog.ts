@@ -1,15 +1,15 @@
 // The last tool list seen from a server, however stale: what its headers and retries are decided by.
 import { LRUCache } from "lru-cache";
-import { cancellationOf, createCall, metaOf } from "../protocol/call.js";
+import { cancellationOf } from "../protocol/call.js";
 import { Cancellation } from "../protocol/cancellation.js";
 import { McpError } from "../protocol/errors.js";
-import { isObject } from "../protocol/json.js";
+import { isObject, type JsonObject } from "../protocol/json.js";
 import { findMirrors, type Mirror } from "../protocol/mirrors.js";
 import { collectPages } from "../protocol/pages.js";
 import { type Call, principalKey, type Service } from "../protocol/service.js";
 import type { Result, Tool } from "../protocol/types.js";
-import { Meta } from "../protocol/versions.js";
-import { unlessAborted } from "../state/delay.js";
+import { delay, unlessAborted } from "../state/delay.js";
+import { onBehalfOf } from "./hop.js";
 
 interface ToolFacts {
   readonly mirrors: readonly Mirror[];
@@ -22,8 +22,11 @@ export interface ToolCatalog {
   factsFor(call: Call): ToolFacts | undefined;
   /** Takes note of a page of `tools/list` on its way to a caller. */
   observe(call: Call, page: Result): void;
-  /** Reads the list again, as this caller sees it, unless it has been read too often of late. */
-  refresh(call: Call): Promise<void>;
+  /**
+   * Reads the list again, as this caller sees it. If it has been read too often of late, a `patient` caller waits
+   * up to a second for the next reading, and any other is left with the list as it is.
+   */
+  refresh(call: Call, options?: { patient?: boolean }): Promise<void>;
 }
 
 interface Refresh {
@@ -67,20 +70,11 @@ export function createToolCatalog(service: Service, maxListPages: number): ToolC
     lists.set(key, list);
   }
 
-  async function readList(call: Call, cancellation: Cancellation): Promise<void> {
-    // A list may depend on who asks, and on what they can do.
-    const meta = metaOf(call);
-    const _meta = Object.fromEntries([Meta.version, Meta.clientInfo, Meta.clientCapabilities].map((k) => [k, meta[k]]));
-    const fields = {
-      method: "tools/list",
-      principal: call.principal,
-      caller: call.caller,
-      host: call.host,
-      notify() {},
-    };
+  async function readList(call: Call, waitMs: number, cancellation: Cancellation): Promise<void> {
+    if (waitMs > 0) await delay(waitMs, cancellation);
     let isPublic = true;
-    async function readPage(params: object): Promise<Result> {
-      const page = await service.handle(createCall({ ...fields, params: { ...params, _meta } }, cancellation));
+    async function readPage(params: JsonObject): Promise<Result> {
+      const page = await service.handle(onBehalfOf(call, "tools/list", params, cancellation));
       isPublic &&= page.cacheScope === "public";
       return page;
     }
@@ -95,14 +89,15 @@ export function createToolCatalog(service: Service, maxListPages: number): ToolC
     }
   }
 
-  function startRefresh(call: Call, key: string): Refresh | undefined {
+  function startRefresh(call: Call, key: string, patient: boolean): Refresh | undefined {
     const now = performance.now();
-    const rested = Math.max(restedAt.get(key) ?? 0, now) + REFRESH_INTERVAL_MS;
-    if (rested - now > REFRESH_BURST * REFRESH_INTERVAL_MS) return undefined;
+    const restMs = Math.min(Math.max((restedAt.get(key) ?? 0) - now, 0), REFRESH_BURST * REFRESH_INTERVAL_MS);
+    const waitMs = restMs - (REFRESH_BURST - 1) * REFRESH_INTERVAL_MS;
+    if (waitMs > 0 && !patient) return undefined;
     // With no list at all there is nothing to check against, so the first one is always read.
-    if (listFor(call)) restedAt.set(key, rested);
+    if (listFor(call)) restedAt.set(key, now + restMs + REFRESH_INTERVAL_MS);
     const cancellation = new Cancellation();
-    const refresh = { done: readList(call, cancellation), cancellation, startedAt: now, waiters: 0 };
+    const refresh = { done: readList(call, waitMs, cancellation), cancellation, startedAt: now, waiters: 0 };
     refreshes.set(key, refresh);
     return refresh;
   }
@@ -115,11 +110,11 @@ export function createToolCatalog(service: Service, maxListPages: number): ToolC
       if (Array.isArray(tools)) keep(call, tools, { isPublic: cacheScope === "public", isWhole });
     },
 
-    async refresh(call) {
+    async refresh(call, { patient = false } = {}) {
       const key = principalKey(call.principal);
       const running = refreshes.get(key);
       const isJoinable = running && performance.now() - running.startedAt < JOINABLE_MS;
-      const refresh = isJoinable ? running : startRefresh(call, key);
+      const refresh = isJoinable ? running : startRefresh(call, key, patient);
       if (!refresh) return;
       refresh.waiters++;
       try {

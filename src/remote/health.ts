@@ -1,11 +1,11 @@
 import { ownCall } from "../protocol/call.js";
-import { Cancellation } from "../protocol/cancellation.js";
 import { ErrorCode, McpError } from "../protocol/errors.js";
 import type { Service } from "../protocol/service.js";
+import { withTimeout } from "../state/timeouts.js";
 
 const PROBE_TIMEOUT_MS = 2000;
-/** Strangers may ask for our health, so a verdict is shared for this long. */
-const VERDICT_MS = 1000;
+/** Strangers may ask for our health, so an answer is shared for this long. */
+const FRESH_MS = 1000;
 const FAULTS: ReadonlySet<number> = new Set([
   ErrorCode.Unavailable,
   ErrorCode.OutcomeUnknown,
@@ -23,26 +23,23 @@ export function isFault(error: unknown): error is McpError {
 
 /** A server is healthy if it answers `server/discover` with anything but a fault. */
 export function createHealthCheck(handle: Service["handle"]): () => Promise<boolean> {
-  let verdict: Promise<boolean>;
+  let isHealthy: Promise<boolean>;
   let staleAt = 0;
 
   async function probe(): Promise<boolean> {
-    const cancellation = new Cancellation();
-    const timer = setTimeout(() => cancellation.abort(), PROBE_TIMEOUT_MS);
     staleAt = Number.POSITIVE_INFINITY;
     try {
-      await handle(ownCall("server/discover", {}, undefined, cancellation));
+      await withTimeout(PROBE_TIMEOUT_MS, (timeout) => handle(ownCall("server/discover", {}, undefined, timeout)));
       return true;
     } catch (error) {
       return error instanceof McpError && error.fromPeer && !isFault(error);
     } finally {
-      clearTimeout(timer);
-      staleAt = performance.now() + VERDICT_MS;
+      staleAt = performance.now() + FRESH_MS;
     }
   }
 
   return () => {
-    if (performance.now() >= staleAt) verdict = probe();
-    return verdict;
+    if (performance.now() >= staleAt) isHealthy = probe();
+    return isHealthy;
   };
 }

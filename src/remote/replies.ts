@@ -1,15 +1,27 @@
 // Reading what a server sends back over HTTP, within limits.
-import { createParser, type EventSourceMessage } from "eventsource-parser";
+import type { Cancellation } from "../protocol/cancellation.js";
 import { ErrorCode, McpError, messageOf, quote } from "../protocol/errors.js";
 import { isObject, type JsonObject, parseJson } from "../protocol/json.js";
-import { DEFAULT_LIMITS, type JsonLimits } from "../protocol/limits.js";
-import { type Message, peerError, toMessage } from "../protocol/messages.js";
-import type { HttpResponse } from "./sender.js";
+import { DEFAULT_LIMITS } from "../protocol/limits.js";
+import { peerError } from "../protocol/messages.js";
+import { withTimeout } from "../state/timeouts.js";
+import type { HttpRequest, HttpResponse, Send } from "./sender.js";
+
+export interface ReplyOptions {
+  /** The largest reply, SSE event or line from a child that is accepted. Default 64 MiB. */
+  maxMessageBytes?: number;
+  /** The deepest nesting of JSON that is accepted. Default 128. */
+  maxDepth?: number;
+  /** The values and keys in one message, which bound the memory that it takes. Default 3,000,000. */
+  maxValues?: number;
+}
+
+export const SSE = "text/event-stream";
+export const POST_HEADERS = { accept: `application/json, ${SSE}`, "content-type": "application/json" };
 
 /** An error's body is only read for its message. */
 const MAX_ERROR_BYTES = 1024 * 1024;
-/** Room for the chunk in which a line becomes overlong. */
-const CLIP_SLACK = 1024 * 1024;
+const MAX_ACKNOWLEDGEMENT_BYTES = 64 * 1024;
 const STATUS_CODES = new Map<number, number>([
   [401, ErrorCode.Unauthorized],
   [403, ErrorCode.Forbidden],
@@ -28,7 +40,12 @@ export function badReply(problem: string, status?: number): McpError {
   return new McpError(ErrorCode.BadReply, `The server ${problem}`, { status, fromPeer: status !== undefined });
 }
 
-function tooLarge(maxBytes: number): McpError {
+/** The fault is the server's, whereas the parser's own error would blame our caller. */
+export function unreadable(error: unknown): McpError {
+  return badReply(`sent a reply that cannot be read. ${messageOf(error)}`);
+}
+
+export function tooLarge(maxBytes: number): McpError {
   return new McpError(ErrorCode.LimitExceeded, `The reply is larger than ${maxBytes} bytes (option maxMessageBytes)`);
 }
 
@@ -50,78 +67,19 @@ export async function readText(response: HttpResponse, maxBytes: number): Promis
   return utf8.decode(whole);
 }
 
-/** A body or an event's data as a message. Throws `BadReply`: the fault is the server's, not our caller's. */
-export function parseMessage(text: string, { maxDepth, maxValues }: JsonLimits): Message {
-  try {
-    return toMessage(parseJson(text, maxDepth, maxValues));
-  } catch (error) {
-    throw badReply(`sent a reply that cannot be read. ${messageOf(error)}`);
-  }
-}
-
-interface EventHandlers {
-  /** Also gets events with empty data, which may carry an id. The stream waits for a promise that it returns. */
-  onEvent(event: EventSourceMessage): Promise<void> | void;
-  onRetry?(delayMs: number): void;
-  /** For a stream that many calls share: gets an overlong event with its middle cut out, and the stream goes on. */
-  onOversized?(data: string, error: McpError): void;
-}
-
-/** Reads an SSE stream to its end. If a handler throws, the stream is closed and this rejects with that error. */
-export function readEvents(response: HttpResponse, maxBytes: number, handlers: EventHandlers): Promise<void> {
-  const decoder = new TextDecoder();
-  let events: EventSourceMessage[] = [];
-  let hasOverflowed = false;
-  let endedInCr = false;
-  const clip = handlers.onOversized && clipLines(maxBytes + "data: ".length);
-  const parser = createParser({
-    maxBufferSize: clip ? maxBytes + CLIP_SLACK : maxBytes,
-    onEvent: (event) => events.push(event),
-    onRetry: handlers.onRetry,
-    onError(error) {
-      hasOverflowed ||= error.type === "max-buffer-size-exceeded";
-    },
-  });
-
-  function dispatch(from: number): Promise<void> | undefined {
-    for (let index = from; index < events.length; index++) {
-      const event = events[index] as EventSourceMessage;
-      if (event.data.length > maxBytes) {
-        if (!handlers.onOversized) throw tooLarge(maxBytes);
-        handlers.onOversized(event.data, tooLarge(maxBytes));
-        continue;
-      }
-      const pending = handlers.onEvent(event);
-      if (pending) return pending.then(() => dispatch(index + 1));
+/** Sends a request whose response says only that it arrived. Any 2xx will do, with any body. */
+export function deliver(send: Send, request: HttpRequest, limitMs: number): Promise<void> {
+  const reason = () => new McpError(ErrorCode.Timeout, "The server did not take a message");
+  return new Promise((resolve, reject) => {
+    async function exchange(cancellation: Cancellation): Promise<void> {
+      const response = await send({ ...request, cancellation });
+      if (response.status >= 300) throw await httpError(response);
+      resolve();
+      // Read to its end, the connection can be used again.
+      await readText(response, MAX_ACKNOWLEDGEMENT_BYTES);
     }
-    events = [];
-    if (hasOverflowed) throw tooLarge(maxBytes);
-    return undefined;
-  }
-
-  return response.read((chunk) => {
-    let text = decoder.decode(chunk, { stream: true });
-    // The parser holds back a last CR until it sees what follows, which on a quiet stream may be never.
-    if (endedInCr && text.startsWith("\n")) text = text.slice(1);
-    endedInCr = text.endsWith("\r");
-    if (endedInCr) text += "\n";
-    parser.feed(clip ? clip(text) : text);
-    return dispatch(0);
+    withTimeout(limitMs, exchange, { parent: request.cancellation, reason }).catch(reject);
   });
-}
-
-/** Once a line is longer than `maxLength`, only its last characters pass, which is where a response's id may be. */
-function clipLines(maxLength: number): (text: string) => string {
-  let length = 0;
-  let tail = "";
-  return (text) => {
-    const isOverlong = length > maxLength;
-    const lastEnd = Math.max(text.lastIndexOf("\n"), text.lastIndexOf("\r"));
-    length = lastEnd === -1 ? length + text.length : text.length - lastEnd - 1;
-    const kept = isOverlong ? tail + text : text;
-    tail = isOverlong && lastEnd === -1 ? kept.slice(-128) : "";
-    return tail ? "" : kept;
-  };
 }
 
 /** Reads a response with an error status. Whatever id its JSON-RPC error names, it belongs to this request. */

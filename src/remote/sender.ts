@@ -67,8 +67,12 @@ export function unreachable(url: URL, cause: unknown): McpError {
 }
 
 export function connectionBroke(url: URL, cause: unknown): McpError {
-  const message = `The connection to ${url.origin} broke (${reasonOf(cause)}), so the outcome of the call is unknown`;
-  return new McpError(ErrorCode.OutcomeUnknown, message, { cause });
+  return outcomeUnknown(`The connection to ${url.origin} broke (${reasonOf(cause)})`, cause);
+}
+
+/** `reason` is a sentence without its full stop. */
+export function outcomeUnknown(reason: string, cause?: unknown): McpError {
+  return new McpError(ErrorCode.OutcomeUnknown, `${reason}, so the outcome of the call is unknown`, { cause });
 }
 
 /** A name with several addresses fails with an `AggregateError` that has no message of its own. */

@@ -5,26 +5,25 @@ import { checkMirrors, mirrorHeaders } from "../protocol/mirrors.js";
 import type { Call, ParamHeaders, Service } from "../protocol/service.js";
 import type { Result } from "../protocol/types.js";
 import { createToolCatalog } from "./catalog.js";
-import { withRetries } from "./retries.js";
+import { createRetry, type RetryOptions } from "./retries.js";
 
-export interface UpstreamOptions {
-  /** How often a call is sent again when that is safe. Default 2. */
-  maxRetries?: number;
-  /** The longest `Retry-After` that is waited for. A longer one fails the call, with `retryAfterMs`. Default 5 s. */
-  maxRetryAfterMs?: number;
-  /** Sends any call again after its stream broke, although that can run a tool twice. */
-  retryUnknownOutcome?: boolean;
+export interface UpstreamOptions extends RetryOptions {
   /** The most pages that one list may have. Default 10,000. */
   maxListPages?: number;
 }
 
 /**
  * What every edge out needs, whatever its transport: `Mcp-Param-*` headers checked and made from the last tool list
- * seen, and retries. `service` is a plain object, whose other members are kept.
+ * seen, and retries. `service` is a plain object, whose other members are kept. `url` is for spans.
  */
-export function asUpstream(service: Service, options: UpstreamOptions = {}): Service {
-  const { maxRetries, maxRetryAfterMs, maxListPages } = resolveLimits(options);
-  const catalog = createToolCatalog(service, maxListPages);
+export function asUpstream(service: Service, options: UpstreamOptions, url?: URL): Service {
+  const catalog = createToolCatalog(service, resolveLimits(options).maxListPages);
+  const retry = createRetry((call) => attempt(call).catch((error) => mendHeaders(call, error)), catalog, options);
+
+  function admit(call: Call): Promise<void> | void {
+    const headers = call.method === "tools/call" ? call.paramHeaders : undefined;
+    return !headers || isVerified(call, headers) ? service.admit?.(call) : verifyAfresh(call, headers);
+  }
 
   /** False if the tool is unknown, or the headers do not say what the arguments say. */
   function isVerified(call: Call, headers: ParamHeaders): boolean {
@@ -50,21 +49,17 @@ export function asUpstream(service: Service, options: UpstreamOptions = {}): Ser
     return service.admit?.(call);
   }
 
-  function sendMirrored(call: Call): Promise<Result> {
-    const mirrors = catalog.factsFor(call)?.mirrors;
-    if (!mirrors?.length) return service.handle(call);
-    const paramHeaders = new Map(Object.entries(mirrorHeaders(mirrors, call.params.arguments)));
-    return service.handle(deriveCall(call, { paramHeaders }));
+  function handle(call: Call): Promise<Result> {
+    return attempt(call).catch((error) => mendHeaders(call, error).catch((failure) => retry(call, failure)));
   }
 
-  async function callTool(call: Call): Promise<Result> {
-    try {
-      return await sendMirrored(call);
-    } catch (error) {
-      if (!(error instanceof McpError) || error.code !== ErrorCode.HeaderMismatch) throw error;
-      await catalog.refresh(call).catch(() => Promise.reject(error));
-      return sendMirrored(call);
-    }
+  function attempt(call: Call): Promise<Result> {
+    return call.trace ? call.trace.hop(call, send, url) : send(call);
+  }
+
+  function send(call: Call): Promise<Result> {
+    if (call.method === "tools/list") return listTools(call);
+    return makesHeaders(call) && catalog.factsFor(call)?.mirrors.length ? sendMirrored(call) : service.handle(call);
   }
 
   async function listTools(call: Call): Promise<Result> {
@@ -73,21 +68,24 @@ export function asUpstream(service: Service, options: UpstreamOptions = {}): Ser
     return page;
   }
 
-  function handle(call: Call): Promise<Result> {
-    // A caller's own headers go on as they came, the unknown ones too. Mending them is up to that caller.
-    if (call.method === "tools/call" && !call.paramHeaders) return callTool(call);
-    return call.method === "tools/list" ? listTools(call) : service.handle(call);
+  async function sendMirrored(call: Call): Promise<Result> {
+    const headers = mirrorHeaders(catalog.factsFor(call)?.mirrors ?? [], call.params.arguments);
+    return await service.handle(deriveCall(call, { paramHeaders: new Map(Object.entries(headers)) }));
   }
 
-  const retryUnknownOutcome = options.retryUnknownOutcome ?? false;
-  return {
-    ...service,
-    handle: withRetries(handle, catalog, { maxRetries, maxRetryAfterMs, retryUnknownOutcome }),
-    admit(call) {
-      const headers = call.method === "tools/call" ? call.paramHeaders : undefined;
-      return !headers || isVerified(call, headers) ? service.admit?.(call) : verifyAfresh(call, headers);
-    },
-  };
+  /** Sends the call once more if it failed for headers that we made from a stale list. */
+  async function mendHeaders(call: Call, error: unknown): Promise<Result> {
+    if (!makesHeaders(call) || !(error instanceof McpError) || error.code !== ErrorCode.HeaderMismatch) throw error;
+    await catalog.refresh(call).catch(() => Promise.reject(error));
+    return attempt(call);
+  }
+
+  return { ...service, admit, handle };
+}
+
+/** A caller's own headers go on as they came, the unknown ones too. Mending them is up to that caller. */
+function makesHeaders(call: Call): boolean {
+  return call.method === "tools/call" && !call.paramHeaders;
 }
 
 function listUnavailable(error: unknown): McpError {

@@ -4,7 +4,7 @@ import { brotliCompressSync, createGzip, deflateSync, gzipSync } from "node:zlib
 import fc from "fast-check";
 import { createClient, ErrorCode } from "mcp-millrace/client";
 import { describe, expect, test, vi } from "vitest";
-import { readEvents } from "../../src/remote/replies.js";
+import { readEvents } from "../../src/remote/events.js";
 import { DONE, mock, mockClient } from "./mock.js";
 
 const answerText = (id, result = DONE) => JSON.stringify({ jsonrpc: "2.0", id, result });
@@ -235,7 +235,7 @@ test("events are the same wherever the stream is cut", async () => {
         }
       }
       const heard = [];
-      await readEvents({ read }, 1e6, { onEvent: ({ data }) => void heard.push(data) });
+      await readEvents({ read }, 1e6, { onMessage: (text) => void heard.push(text) });
       expect(heard).toEqual(all.map((data) => `${data}\n2`));
     },
   );

@@ -1,65 +1,58 @@
 // A modern child. Nothing needs translating, but all callers share its two pipes.
-import { cancellationOf, deriveCall, ownCall } from "../../protocol/call.js";
-import { Cancellation } from "../../protocol/cancellation.js";
+import { cancellationOf, deriveCall, metaOf, ownCall } from "../../protocol/call.js";
+import type { Cancellation } from "../../protocol/cancellation.js";
 import { isObject } from "../../protocol/json.js";
-import { filterFor, LISTEN, LISTS, topicOf } from "../../protocol/listen.js";
+import { filterFor, LISTEN, LISTS } from "../../protocol/listen.js";
 import { CANCELLED } from "../../protocol/messages.js";
 import type { Call } from "../../protocol/service.js";
-import { LOG_LEVELS, type Notification, type Result, type ServerCapabilities } from "../../protocol/types.js";
-import { Meta } from "../../protocol/versions.js";
-import { withResultDefaults } from "../../remote/results.js";
+import type { Notification, Result, ServerCapabilities } from "../../protocol/types.js";
+import { Meta, MODERN_VERSION } from "../../protocol/versions.js";
+import { withResultDefaults } from "../../remote/hop.js";
 import { relisten } from "../../state/relisten.js";
-import { forCaller, type Peer } from "./peer.js";
+import { idleTimer } from "../../state/timeouts.js";
+import type { Connection } from "./connection.js";
+import { LOG, logRank, NO_LOGS, passOn, type RunningCall, readerOfLog } from "./notifications.js";
+import { TURN_MS } from "./questions/turns.js";
 import type { Session, SessionContext } from "./session.js";
-import { LOG, logRank, wantsLog } from "./translate.js";
-import { readerOfLog, TURN_MS } from "./turns.js";
-import { idleTimer } from "./waiting.js";
 
 const FILTER_FIELDS = new Set<string>(["resourceSubscriptions", ...LISTS.map(({ field }) => field)]);
 
-interface LogReader {
-  readonly call: Call;
-  isCancelled: boolean;
-  notify(message: Notification): void;
-}
-
 export class ModernSession implements Session {
-  readonly peer: Peer;
+  readonly connection: Connection;
   readonly capabilities: ServerCapabilities;
   readonly #context: SessionContext;
   /** The calls that named a log level. The server may log for no others. */
-  readonly #logReaders = new Set<LogReader>();
-  /** One listen request for each change that anyone waits for. */
-  readonly #watches = new Map<string, { cancellation: Cancellation; acknowledged: Promise<void> }>();
+  readonly #logReaders = new Set<RunningCall>();
 
-  constructor(peer: Peer, discovered: Result, context: SessionContext) {
-    this.peer = peer;
+  constructor(connection: Connection, discovered: Result, context: SessionContext) {
+    this.connection = connection;
     this.capabilities = isObject(discovered.capabilities) ? discovered.capabilities : {};
     this.#context = context;
-    peer.listener = { onNotification: (message) => this.#receive(message) };
+    connection.onNotification = (message) => this.#receive(message);
   }
 
   handle(call: Call): Promise<Result> {
     return new Promise((resolve, reject) => {
       const cancellation = cancellationOf(call);
       if (cancellation.aborted) throw cancellation.reason;
-      const reader: LogReader = { call, isCancelled: false, notify: notifier(call) };
+      const isListen = call.method === LISTEN;
+      const reader = { call, isCancelled: false };
       const abort = (reason: unknown) => {
-        this.peer.cancel(id);
+        this.connection.cancel(id);
         // Its last messages may be on their way, and must not pass for another call's.
         reader.isCancelled = true;
         if (this.#logReaders.has(reader)) idleTimer(() => this.#logReaders.delete(reader), TURN_MS);
-        if (call.method === LISTEN) resolve({ resultType: "complete" });
+        if (isListen) resolve({ resultType: "complete" });
         else reject(reason);
       };
       const leave = () => {
         cancellation.offAbort(abort);
         this.#logReaders.delete(reader);
       };
-      if (call.method !== LISTEN && logRank(call) < LOG_LEVELS.length) this.#logReaders.add(reader);
+      if (!isListen && logRank(call) !== NO_LOGS) this.#logReaders.add(reader);
       cancellation.onAbort(abort);
-      const id = this.peer.send(call.method, call.params, {
-        notify: reader.notify,
+      const id = this.connection.send(call.method, call.params, {
+        notify: (message) => void passOn(call, message, isListen),
         resolve(result) {
           leave();
           resolve(withResultDefaults(call.method, result));
@@ -69,6 +62,7 @@ export class ModernSession implements Session {
           reject(error);
         },
       });
+      call.trace?.sent?.(id, MODERN_VERSION);
     });
   }
 
@@ -76,71 +70,37 @@ export class ModernSession implements Session {
     return isObject(params.notifications) && Object.keys(params.notifications).some((key) => !FILTER_FIELDS.has(key));
   }
 
-  watch(change: Notification): Promise<void> {
-    let watch = this.#watches.get(topicOf(change));
-    if (!watch) {
-      const cancellation = new Cancellation();
-      watch = { cancellation, acknowledged: this.#listen(change, cancellation) };
-      this.#watches.set(topicOf(change), watch);
-    }
-    return watch.acknowledged;
-  }
-
-  unwatch(change: Notification): void {
-    this.#watches.get(topicOf(change))?.cancellation.abort();
-    this.#watches.delete(topicOf(change));
+  /** One listen request for each change. If the server ends it, it is made again. */
+  watch(change: Notification, until: Cancellation): Promise<void> {
+    const notify = this.#context.onChange;
+    const call = deriveCall(ownCall(LISTEN, { notifications: filterFor([change]) }), { notify }, until);
+    return new Promise((resolve, reject) => {
+      let hasOpened = false;
+      const onOpen = (_filter: unknown, afterGap: boolean) => {
+        hasOpened = true;
+        resolve();
+        if (afterGap) notify(change);
+      };
+      const onBreak = (error: unknown) => {
+        if (!hasOpened || this.connection.fault) throw error;
+      };
+      relisten(this, call, { onOpen, onBreak }).then(resolve, reject);
+    });
   }
 
   notify(message: Notification): void {
-    void this.peer.notify(message);
-  }
-
-  /** Resolves at the acknowledgement. If the server ends the subscription later, it is made again. */
-  #listen(change: Notification, cancellation: Cancellation): Promise<void> {
-    const notifications = filterFor([change]);
-    const notify = this.#context.onChange;
-    const call = deriveCall(ownCall(LISTEN, { notifications }), { notify }, cancellation);
-    return new Promise((resolve, reject) => {
-      let hasOpened = false;
-      const listening = relisten({ handle: (attempt) => this.handle(attempt) }, call, {
-        onOpen(_filter, afterGap) {
-          hasOpened = true;
-          resolve();
-          if (afterGap) notify(change);
-        },
-        onBreak: (error) => {
-          if (!hasOpened || this.peer.fault) throw error;
-        },
-      });
-      listening.then(resolve, reject);
-    });
+    void this.connection.notify(message);
   }
 
   #receive(message: Notification): void {
-    const { method, params } = message;
-    const subscription = isObject(params?._meta) ? params._meta[Meta.subscriptionId] : undefined;
-    if (method === CANCELLED) {
-      // This is how a server on stdio ends a subscription.
-      const id = Number(params?.requestId);
-      if (this.peer.isPending(id)) void this.peer.receive({ kind: "result", id, result: {} });
-    } else if (subscription !== undefined) void this.peer.receiverOf(subscription)?.notify?.(message);
-    else if (method === LOG && !this.#context.offer.mixesPrincipals) {
+    const { method, params = {} } = message;
+    const subscription = metaOf({ params })[Meta.subscriptionId];
+    // A cancellation is how a server on stdio ends a subscription.
+    if (method === CANCELLED) this.connection.take(Number(params.requestId))?.resolve({});
+    else if (subscription !== undefined) void this.connection.receiverOf(subscription)?.notify?.(message);
+    else if (method === LOG && this.#context.profile.audience !== "everyone") {
       const reader = readerOfLog(this.#logReaders);
-      if (reader && wantsLog(reader.call, params)) reader.notify(message);
+      if (reader) void passOn(reader.call, message, false);
     }
   }
-}
-
-/** The pipe cannot pause for one slow reader, which misses progress and logs instead. Changes are always passed on. */
-function notifier(call: Call): (message: Notification) => void {
-  let isSlow = false;
-  return (message) => {
-    const own = isSlow && call.method !== LISTEN ? undefined : forCaller(message, call);
-    const pause = own && call.notify(own);
-    if (!pause) return;
-    isSlow = true;
-    void pause.then(() => {
-      isSlow = false;
-    });
-  };
 }

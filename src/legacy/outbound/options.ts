@@ -5,18 +5,17 @@ import type { Root } from "../../protocol/types.js";
 import { LEGACY_VERSIONS, MODERN_VERSIONS } from "../../protocol/versions.js";
 import type { Secret } from "../../state/sealer.js";
 
-/** A generation or a revision. "sse" is the HTTP+SSE transport, in whichever legacy revision the server offers. */
-export type Protocol =
-  "auto" | "modern" | "legacy" | "sse" | "2026-07-28" | "2025-11-25" | "2025-06-18" | "2025-03-26" | "2024-11-05";
+type Revision = "2026-07-28" | "2025-11-25" | "2025-06-18" | "2025-03-26" | "2024-11-05";
 
-export type Isolation = "shared" | "principal" | "session";
+/** A generation, a revision, or a transport in whichever revision the server offers: Streamable HTTP or HTTP+SSE. */
+export type Protocol = "auto" | "modern" | "legacy" | "http" | "sse" | Revision;
 
 /** For servers that hold a connection: children, and legacy servers over HTTP. */
 export interface ConnectionOptions {
   /** What the server speaks. Default: "auto", which finds out. */
   protocol?: Protocol;
   /** Who shares a child or an upstream session: everyone, one principal (the default) or one caller's session. */
-  isolate?: Isolation;
+  isolate?: "shared" | "principal" | "session";
   /** The roots that a legacy server is offered: these, or those of callers on the network. Default: none. */
   roots?: readonly Root[] | "caller";
   /** Lets an answer that reaches another replica find the call that waits for it here. Needs one `secret` for all. */
@@ -36,7 +35,7 @@ export interface ConnectionOptions {
   stateTtlMs?: number;
 }
 
-const PROTOCOLS = ["auto", "modern", "legacy", "sse", ...MODERN_VERSIONS, ...LEGACY_VERSIONS];
+const PROTOCOLS = ["auto", "modern", "legacy", "http", "sse", ...MODERN_VERSIONS, ...LEGACY_VERSIONS];
 const ISOLATIONS = ["shared", "principal", "session"];
 
 export function checkOptions({ protocol, isolate, roots }: ConnectionOptions): void {
@@ -51,11 +50,4 @@ export function checkOptions({ protocol, isolate, roots }: ConnectionOptions): v
 function checkChoice(option: string, value: string | undefined, choices: readonly string[]): void {
   if (value === undefined || choices.includes(value)) return;
   throw new TypeError(`Option ${option} must be one of ${choices.join(", ")}, not ${quote(value)}`);
-}
-
-export type Generation = "modern" | "legacy";
-
-export function pinnedGeneration(protocol: Protocol = "auto"): Generation | undefined {
-  if (protocol === "auto") return undefined;
-  return protocol === "modern" || MODERN_VERSIONS.includes(protocol) ? "modern" : "legacy";
 }

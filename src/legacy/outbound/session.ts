@@ -1,49 +1,57 @@
+// A call to a child or a legacy server passes through these, each of which holds the next:
+//
+//   pool         shares out sessions among callers, as `isolate` says
+//   supervisor   keeps one of them running, and starts another when it ends
+//   session      turns modern calls into what the server speaks
+//   connection   matches responses to requests
+//   transport    carries text, over a child's pipes or HTTP
 import type { Cancellation } from "../../protocol/cancellation.js";
 import type { Limits } from "../../protocol/limits.js";
 import type { Logger } from "../../protocol/logger.js";
 import type { Call } from "../../protocol/service.js";
 import type { Notification, Result, ServerCapabilities } from "../../protocol/types.js";
-import type { Offer } from "./offer.js";
-import type { Parking } from "./parking.js";
-import type { Peer } from "./peer.js";
-import type { Habits } from "./turns.js";
+import type { Connection } from "./connection.js";
+import type { ClientProfile } from "./profile.js";
+import type { Parking } from "./questions/parking.js";
+import type { ToolHabits } from "./questions/turns.js";
 
-/** One live connection to a server of either generation, in the modern shape. It ends with its peer. */
+/** How long we wait for something that a call can do without. */
+export const BRIEF_MS = 1000;
+
+/** A server of either generation after its handshake, in the modern shape. It ends with its connection. */
 export interface Session {
-  readonly peer: Peer;
+  readonly connection: Connection;
   readonly capabilities: ServerCapabilities;
   handle(call: Call): Promise<Result>;
   /** Whether a listen call must go to `handle`, since it asks for more than `watch` can give. */
   servesListen?(call: Call): boolean;
-  /** Has the server report a change, from when this resolves. */
-  watch(change: Notification): Promise<void>;
-  unwatch(change: Notification): void;
+  /** Has the server report a change, from when this resolves until `until` is aborted. */
+  watch(change: Notification, until: Cancellation): Promise<void>;
   notify(message: Notification): void;
 }
 
-/** What the connections of one service have in common. */
-export interface Surroundings {
+/** What outlives a session, and is handed on to its successor. */
+export interface SessionContext {
   readonly limits: Limits;
   readonly logger: Logger;
   readonly parking: Parking;
-  readonly habits: Habits;
-}
-
-export interface SessionContext extends Surroundings {
-  readonly offer: Offer;
+  readonly habits: ToolHabits;
+  readonly profile: ClientProfile;
   onChange(change: Notification): void;
+  /** Changes may have been missed. */
+  onGap(): void;
 }
 
 /** Leaves nothing open when it rejects. */
 export type Connect = (context: SessionContext, attempt: Cancellation) => Promise<Session>;
 
-/** How to reach one kind of server. */
-export interface Connector {
-  /** Names the server in messages. */
+/** A server that is reached through sessions. */
+export interface SessionServer {
+  /** Names it in messages. */
   readonly name: string;
-  /** The same on every replica that calls this server. */
+  /** The same on every replica that calls it. */
   readonly identity: string;
   /** A child is ours to keep running. A server elsewhere is called again only when someone needs it. */
-  readonly isSupervised: boolean;
+  readonly isChild: boolean;
   readonly connect: Connect;
 }

@@ -7,43 +7,49 @@ import type { Awaitable, Notification, Result } from "../../protocol/types.js";
 import { createHealthCheck } from "../../remote/health.js";
 import { delay, unlessAborted } from "../../state/delay.js";
 import { Listeners } from "../../state/listeners.js";
-import type { Offer } from "./offer.js";
-import type { Peer } from "./peer.js";
-import type { Connector, Session, SessionContext, Surroundings } from "./session.js";
-import { atMost, BRIEF_MS, backOffMs, type Timer } from "./waiting.js";
+import { atMost, backOffMs, type Timer, withTimeout } from "../../state/timeouts.js";
+import type { Connection } from "./connection.js";
+import { BRIEF_MS, type Session, type SessionContext, type SessionServer } from "./session.js";
 
 /** A session that lasts this long wipes out the failures before it. */
 const STABLE_MS = 10_000;
 /** A call waits this long for a restart that is due. It is refused when the restart is further off. */
 const RESTART_PATIENCE_MS = 2000;
 
+/** A change that listeners wait for. It may be wanted again before its last use has been stopped, hence the count. */
+interface Watch {
+  readonly change: Notification;
+  /** The session that was last asked for it. */
+  asked?: { session: Session; until: Cancellation; answer: Promise<void> };
+  uses: number;
+}
+
 /** One child or upstream session through all its lives. Listeners stay while it is replaced. */
 export class Supervisor {
   lastUsedAt = Date.now();
-  readonly #connector: Connector;
+  readonly #server: SessionServer;
   readonly #context: SessionContext;
-  readonly #listeners = new Listeners((change) => this.#openFeed(change));
-  /** A feed may be opened again before its last use has been stopped, hence the count. */
-  readonly #feeds = new Map<string, { change: Notification; uses: number }>();
-  /** The present session's peer, and earlier ones that have yet to close. */
-  readonly #peers = new Set<Peer>();
+  readonly #listeners = new Listeners((change) => this.#watch(change));
+  readonly #watches = new Map<string, Watch>();
+  /** The present session's, and earlier ones that have yet to close. */
+  readonly #connections = new Set<Connection>();
   readonly #lifetime = new Cancellation();
-  readonly #checkHealth = createHealthCheck((call) => this.#run(call, ping));
+  readonly #answersPing = createHealthCheck((call) => this.#run(call, ping));
   #session: Session | undefined;
   #connecting: Promise<Session> | undefined;
   #failure: { reason: string; count: number; retryAt: number } | undefined;
   #restart: Timer | undefined;
   #calls = 0;
 
-  constructor(connector: Connector, surroundings: Surroundings, offer: Offer) {
-    this.#connector = connector;
+  constructor(server: SessionServer, context: Omit<SessionContext, "onChange" | "onGap">) {
+    this.#server = server;
     const onChange = (change: Notification) => this.#listeners.deliver(change, undefined, topicsOf(change));
-    this.#context = { ...surroundings, offer, onChange };
+    this.#context = { ...context, onChange, onGap: () => this.#listeners.refreshAll() };
   }
 
   /** A parked call is a pending request, so it keeps its child too. */
   get isBusy(): boolean {
-    return this.#calls > 0 || (this.#session?.peer.isBusy ?? false);
+    return this.#calls > 0 || (this.#session?.connection.isBusy ?? false);
   }
 
   handle(call: Call): Promise<Result> {
@@ -56,32 +62,31 @@ export class Supervisor {
 
   /** We know how a child is doing. A server elsewhere has to be asked. */
   healthy(): Awaitable<boolean> {
-    return this.#connector.isSupervised ? this.#session !== undefined || !this.#failure : this.#checkHealth();
+    return this.#server.isChild ? this.#session !== undefined || !this.#failure : this.#answersPing();
   }
 
   async close(): Promise<void> {
-    this.#lifetime.abort(unavailable(`The connection to ${this.#connector.name} was closed`));
+    this.#lifetime.abort(unavailable(`The connection to ${this.#server.name} was closed`));
     clearTimeout(this.#restart);
     this.#session = undefined;
     this.#listeners.endAll();
     await this.#connecting?.catch(() => {});
-    await Promise.all([...this.#peers].map((peer) => peer.close()));
+    await Promise.all([...this.#connections].map((connection) => connection.close()));
   }
 
   async #run(call: Call, serve: (session: Session, call: Call) => Promise<Result>): Promise<Result> {
+    let session = this.#session;
     this.#calls++;
     try {
-      const session = this.#session ?? (await this.#ready(cancellationOf(call)));
-      try {
-        return await serve(session, call);
-      } catch (error) {
-        // The session was gone before the call could run, so it is safe to send once more.
-        if (error !== session.peer.fault) throw error;
-        return await serve(await this.#ready(cancellationOf(call)), call);
-      }
+      session ??= await this.#ready(cancellationOf(call));
+      return await serve(session, call);
+    } catch (error) {
+      // The session was gone before the call could run, so it is safe to send once more.
+      if (!session || error !== session.connection.fault) throw error;
+      return await serve(await this.#ready(cancellationOf(call)), call);
     } finally {
       this.#calls--;
-      if (serve === this.#serve) this.lastUsedAt = Date.now();
+      if (serve !== ping) this.lastUsedAt = Date.now();
     }
   }
 
@@ -92,7 +97,7 @@ export class Supervisor {
 
   async #ready(cancellation: Cancellation): Promise<Session> {
     const failure = this.#failure;
-    if (failure && this.#connector.isSupervised && !this.#session && !this.#connecting) {
+    if (failure && this.#server.isChild && !this.#session && !this.#connecting) {
       const dueInMs = failure.retryAt - Date.now();
       if (dueInMs > RESTART_PATIENCE_MS) throw unavailable(failure.reason, dueInMs);
       await delay(dueInMs, cancellation);
@@ -103,81 +108,72 @@ export class Supervisor {
 
   /** However many wait for it, there is one attempt at a time. */
   #connect(): Promise<Session> {
+    const { startTimeoutMs } = this.#context.limits;
+    const reason = () =>
+      unavailable(`No answer from ${this.#server.name} within ${startTimeoutMs} ms (option startTimeoutMs)`);
     clearTimeout(this.#restart);
-    this.#connecting ??= this.#attempt().finally(() => {
-      this.#connecting = undefined;
-    });
+    this.#connecting ??= withTimeout(startTimeoutMs, (attempt) => this.#start(attempt), {
+      parent: this.#lifetime,
+      reason,
+    })
+      .catch((error) => {
+        this.#fail(messageOf(error));
+        throw error;
+      })
+      .finally(() => (this.#connecting = undefined));
     return this.#connecting;
   }
 
-  async #attempt(): Promise<Session> {
-    const { startTimeoutMs } = this.#context.limits;
-    const attempt = new Cancellation();
-    const abort = (reason: unknown) => attempt.abort(reason);
-    const tooSlow = `No answer from ${this.#connector.name} within ${startTimeoutMs} ms (option startTimeoutMs)`;
-    const timer = setTimeout(() => abort(unavailable(tooSlow)), startTimeoutMs);
-    this.#lifetime.onAbort(abort);
-    try {
-      const session = await this.#connector.connect(this.#context, attempt);
-      await this.#adopt(session);
-      return session;
-    } catch (error) {
-      this.#fail(messageOf(error));
-      throw error;
-    } finally {
-      clearTimeout(timer);
-      this.#lifetime.offAbort(abort);
-    }
-  }
-
-  async #adopt(session: Session): Promise<void> {
-    const { peer } = session;
+  async #start(attempt: Cancellation): Promise<Session> {
+    const session = await this.#server.connect(this.#context, attempt);
+    const { connection } = session;
     const startedAt = Date.now();
-    this.#peers.add(peer);
-    peer.onClosed = () => this.#peers.delete(peer);
-    peer.onGap = () => this.#listeners.refreshAll();
-    const restored = [...this.#feeds.values()].map(({ change }) => session.watch(change));
+    this.#connections.add(connection);
+    connection.onClosed = () => this.#connections.delete(connection);
+    const restored = [...this.#watches.values()].map((watch) => askFor(watch, session));
     if (restored.length > 0) await atMost(2 * BRIEF_MS, Promise.allSettled(restored));
     if (this.#lifetime.aborted) throw this.#lifetime.reason;
-    if (peer.fault) throw peer.fault;
-    peer.onFault = () => {
+    if (connection.fault) throw connection.fault;
+    connection.onFault = () => {
       this.#session = undefined;
       if (Date.now() - startedAt >= STABLE_MS) this.#failure = undefined;
-      this.#fail(messageOf(peer.fault));
+      this.#fail(messageOf(connection.fault));
     };
     this.#session = session;
     this.#listeners.refreshAll();
+    return session;
   }
 
   #fail(reason: string): void {
     if (this.#lifetime.aborted) return;
+    const { isChild } = this.#server;
     const count = this.#failure?.count ?? 0;
     const retryInMs = backOffMs(count);
-    const isAwaited = this.#feeds.size > 0;
+    const isAwaited = this.#watches.size > 0;
     this.#failure = { reason, count: count + 1, retryAt: Date.now() + retryInMs };
-    if (!this.#connector.isSupervised && !isAwaited) return;
-    this.#context.logger[this.#connector.isSupervised ? "warn" : "debug"]({ retryInMs }, reason);
+    if (!isChild && !isAwaited) return;
+    this.#context.logger[isChild ? "warn" : "debug"]({ retryInMs }, reason);
     this.#restart = setTimeout(() => this.#connect().catch(() => {}), retryInMs);
     if (!isAwaited) this.#restart.unref?.();
   }
 
-  async #openFeed(change: Notification): Promise<() => void> {
+  async #watch(change: Notification): Promise<() => void> {
     const topic = topicOf(change);
-    const feed = this.#feeds.get(topic) ?? { change, uses: 0 };
-    this.#feeds.set(topic, feed);
-    feed.uses++;
+    const watch = this.#watches.get(topic) ?? { change, uses: 0 };
+    this.#watches.set(topic, watch);
+    watch.uses++;
     const stop = () => {
-      if (--feed.uses > 0) return;
-      this.#feeds.delete(topic);
-      this.#session?.unwatch(change);
+      if (--watch.uses > 0) return;
+      this.#watches.delete(topic);
+      watch.asked?.until.abort();
     };
     let session: Session | undefined;
     try {
       session = await this.#ready(this.#lifetime);
-      await session.watch(change);
+      await askFor(watch, session);
     } catch (error) {
-      // The session's successor restores every feed, this one included.
-      if (session?.peer.fault) return stop;
+      // The session's successor restores every watch, this one included.
+      if (session?.connection.fault) return stop;
       stop();
       throw error;
     }
@@ -185,6 +181,15 @@ export class Supervisor {
   }
 }
 
-function ping({ peer }: Session, call: Call): Promise<Result> {
-  return peer.request("ping", {}, cancellationOf(call));
+/** Each session is asked once. */
+function askFor(watch: Watch, session: Session): Promise<void> {
+  if (watch.asked?.session !== session) {
+    const until = new Cancellation();
+    watch.asked = { session, until, answer: session.watch(watch.change, until) };
+  }
+  return watch.asked.answer;
+}
+
+function ping({ connection }: Session, call: Call): Promise<Result> {
+  return connection.request("ping", {}, cancellationOf(call));
 }

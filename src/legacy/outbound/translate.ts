@@ -4,10 +4,8 @@ import { ErrorCode, invalidParams, McpError } from "../../protocol/errors.js";
 import { ASKING_METHODS, requireCapabilities } from "../../protocol/input.js";
 import { isObject, type JsonObject } from "../../protocol/json.js";
 import type { Call } from "../../protocol/service.js";
-import { type DiscoverResult, LOG_LEVELS, type LogLevel, type Result } from "../../protocol/types.js";
+import type { DiscoverResult, Result } from "../../protocol/types.js";
 import { Meta, MODERN_VERSIONS } from "../../protocol/versions.js";
-
-export const LOG = "notifications/message";
 
 const RESOURCE_NOT_FOUND = -32002;
 const URL_VISIT_REQUIRED = -32042;
@@ -19,8 +17,13 @@ export function legacyParams(call: Call): JsonObject {
   const { _meta, inputResponses, ...params } = call.params;
   if (inputResponses !== undefined && !ASKING_METHODS.has(call.method)) params.inputResponses = inputResponses;
   const meta = metaOf(call);
-  const kept = Object.keys(meta).filter((key) => !MODERN_META.has(key));
-  if (kept.length > 0) params._meta = Object.fromEntries(kept.map((key) => [key, meta[key]]));
+  let kept: JsonObject | undefined;
+  for (const key in meta) {
+    if (MODERN_META.has(key)) continue;
+    kept ??= Object.create(null) as JsonObject;
+    kept[key] = meta[key];
+  }
+  if (kept) params._meta = kept;
   return params;
 }
 
@@ -63,14 +66,4 @@ export function checkVisits(answers: unknown): void {
       throw invalidParams("The call needs a visit to a page, which was declined");
     }
   }
-}
-
-/** A level's place among the levels. A call that names none wants no logs, so it ranks above them all. */
-export function logRank(call: Call): number {
-  const rank = LOG_LEVELS.indexOf(metaOf(call)[Meta.logLevel] as LogLevel);
-  return rank === -1 ? LOG_LEVELS.length : rank;
-}
-
-export function wantsLog(call: Call, params: JsonObject | undefined): boolean {
-  return LOG_LEVELS.indexOf(params?.level as LogLevel) >= logRank(call);
 }

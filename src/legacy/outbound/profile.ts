@@ -5,25 +5,27 @@ import type { ClientCapabilities } from "../../protocol/types.js";
 import { Meta, MILLRACE } from "../../protocol/versions.js";
 import type { ConnectionOptions } from "./options.js";
 
-export interface Offer {
+/** Who will use a session: the first call's caller alone, any caller of its principal, or any principal. */
+export type Audience = "caller" | "principal" | "everyone";
+
+export interface ClientProfile {
+  /** With "everyone", what names no call is given to nobody. */
+  readonly audience: Audience;
   readonly clientInfo: unknown;
   readonly capabilities: ClientCapabilities;
   /** Answers `roots/list` without asking a caller. */
   readonly listRoots?: Host["listRoots"];
-  /** When several principals share the connection, what names no call is given to nobody. */
-  readonly mixesPrincipals: boolean;
+  /** Whether the server is invited to ask something that only a caller can answer. */
+  readonly invitesQuestions: boolean;
 }
-
-/** Who will use a connection: the first call's caller alone, any caller of its principal, or any principal. */
-export type Audience = "caller" | "principal" | "everyone";
 
 const EVERY_QUESTION: ClientCapabilities = { elicitation: { form: {}, url: {} }, sampling: { tools: {} } };
 
-export function offerFor(call: Call, audience: Audience, roots: ConnectionOptions["roots"]): Offer {
+export function profileFor(call: Call, audience: Audience, roots: ConnectionOptions["roots"]): ClientProfile {
   const { host } = call;
   const { roots: ownRoots, ...own } = capabilitiesOf(call);
   const capabilities: ClientCapabilities = { ...{ caller: own, principal: EVERY_QUESTION, everyone: {} }[audience] };
-  let listRoots: Offer["listRoots"];
+  let listRoots: Host["listRoots"];
   if (typeof roots === "object") {
     capabilities.roots = {};
     listRoots = () => roots;
@@ -32,10 +34,8 @@ export function offerFor(call: Call, audience: Audience, roots: ConnectionOption
     listRoots = host?.listRoots?.bind(host);
   }
   const clientInfo = (audience === "caller" && metaOf(call)[Meta.clientInfo]) || MILLRACE;
-  return { clientInfo, capabilities, listRoots, mixesPrincipals: audience === "everyone" };
-}
-
-/** Whether the server was invited to ask something that only a caller can answer. */
-export function invitesQuestions({ capabilities, listRoots }: Offer): boolean {
-  return Boolean(capabilities.elicitation || capabilities.sampling || (capabilities.roots && !listRoots));
+  const invitesQuestions = Boolean(
+    capabilities.elicitation || capabilities.sampling || (capabilities.roots && !listRoots),
+  );
+  return { audience, clientInfo, capabilities, listRoots, invitesQuestions };
 }

@@ -2,13 +2,13 @@ import { AsyncResource } from "node:async_hooks";
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { existsSync } from "node:fs";
 import spawn from "cross-spawn";
-import type { Channel, Inbox } from "../legacy/outbound/channel.js";
-import { failUnreadable, receiveText } from "../legacy/outbound/incoming.js";
-import { idleTimer } from "../legacy/outbound/waiting.js";
+import type { Connection, Transport } from "../legacy/outbound/connection.js";
 import { ErrorCode, McpError, messageOf, quote } from "../protocol/errors.js";
 import type { Limits } from "../protocol/limits.js";
 import type { Logger } from "../protocol/logger.js";
 import { nextChannel, type TrafficListener } from "../protocol/traffic.js";
+import { tooLarge } from "../remote/replies.js";
+import { idleTimer } from "../state/timeouts.js";
 import { HAS_GROUPS, stopGroup, watchGroup } from "./child-groups.js";
 import { LineWriter, readLines } from "./lines.js";
 
@@ -29,19 +29,19 @@ interface ChildSettings {
 }
 
 /** One run of a child process. */
-export class ChildChannel implements Channel {
+export class ChildTransport implements Transport {
   readonly #settings: ChildSettings;
-  readonly #inbox: Inbox;
+  readonly #connection: Connection;
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #writer: LineWriter;
   /** Requests wait here while the child is not reading, so that one which is cancelled costs nothing more. */
   readonly #backlog = new Map<number, () => void>();
   readonly #traffic = { channel: nextChannel(), side: "upstream" } as const;
 
-  constructor(settings: ChildSettings, inbox: Inbox) {
+  constructor(settings: ChildSettings, connection: Connection) {
     const { command, args, env, cwd, limits } = settings;
     this.#settings = settings;
-    this.#inbox = inbox;
+    this.#connection = connection;
     const options = { env, cwd, detached: HAS_GROUPS, windowsHide: true };
     try {
       this.#child = spawn(command, args, options) as ChildProcessWithoutNullStreams;
@@ -55,10 +55,7 @@ export class ChildChannel implements Channel {
     readLines(stdout, {
       maxBytes: limits.maxMessageBytes,
       onLine: (line) => this.#receive(utf8.decode(line)),
-      onOverflow: (head, tail) => {
-        const message = `The reply is larger than ${limits.maxMessageBytes} bytes (option maxMessageBytes)`;
-        this.#reject(head, tail, new McpError(ErrorCode.LimitExceeded, message));
-      },
+      onOverflow: (head, tail) => this.#reject(head, tail, tooLarge(limits.maxMessageBytes)),
     });
     readLines(stderr, {
       maxBytes: MAX_LOG_LINE_BYTES,
@@ -107,7 +104,7 @@ export class ChildChannel implements Channel {
   #receive(text: string): void {
     this.#settings.onTraffic?.({ ...this.#traffic, kind: "line", direction: "received", text });
     try {
-      void receiveText(this.#inbox, text, this.#settings.limits);
+      void this.#connection.receive(text);
     } catch (error) {
       this.#reject(text, text, error);
     }
@@ -115,7 +112,7 @@ export class ChildChannel implements Channel {
 
   /** A response that cannot be read fails its call. Any other line is output that the child put on the wrong stream. */
   #reject(head: string, tail: string, error: unknown): void {
-    if (!failUnreadable(this.#inbox, head, tail, error)) this.#log("stdout", head.slice(0, MAX_LOG_LINE_BYTES));
+    if (!this.#connection.failUnreadable(head, tail, error)) this.#log("stdout", head.slice(0, MAX_LOG_LINE_BYTES));
   }
 
   #log(stream: "stdout" | "stderr", line: string): void {
@@ -129,10 +126,10 @@ export class ChildChannel implements Channel {
       let how = "closed its stdin or stdout";
       if (child.signalCode) how = `was ended by ${child.signalCode}`;
       else if (child.exitCode !== null) how = `exited with code ${child.exitCode}`;
-      this.#inbox.end(`The server ${quote(this.#settings.command)} ${how}`);
+      void this.#connection.close(`The server ${quote(this.#settings.command)} ${how}`);
     };
     const endSoon = () => idleTimer(() => setImmediate(end), LAST_WORDS_MS);
-    child.on("error", (error) => this.#inbox.end(this.#whyNotStarted(error)));
+    child.on("error", (error) => this.#connection.close(this.#whyNotStarted(error)));
     child.on("close", end).on("exit", endSoon);
     child.stdin.on("error", endSoon);
     child.stdout.on("error", endSoon).on("end", endSoon);

@@ -1,8 +1,16 @@
-// What the answer to `server/discover` says of a server's generation.
+// What the option `protocol`, and the answer to `server/discover`, say of a server's generation.
 import { ErrorCode, McpError } from "../../protocol/errors.js";
 import { isObject } from "../../protocol/json.js";
 import type { Result } from "../../protocol/types.js";
 import { LEGACY_VERSIONS, MODERN_VERSIONS } from "../../protocol/versions.js";
+import type { Protocol } from "./options.js";
+
+export type Generation = "modern" | "legacy";
+
+export function pinnedGeneration(protocol: Protocol = "auto"): Generation | undefined {
+  if (protocol === "auto" || protocol === "http") return undefined;
+  return protocol === "modern" || MODERN_VERSIONS.includes(protocol) ? "modern" : "legacy";
+}
 
 export function isModernResult({ supportedVersions }: Result): boolean {
   return Array.isArray(supportedVersions) && !leavesOnlyLegacy(supportedVersions);

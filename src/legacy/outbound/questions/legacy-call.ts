@@ -1,14 +1,16 @@
-import { cancellationOf, capabilitiesOf } from "../../protocol/call.js";
-import { cancelled, ErrorCode, McpError, messageOf } from "../../protocol/errors.js";
-import { ASKING_METHODS, capabilitiesFor, requireCapabilities } from "../../protocol/input.js";
-import { isObject } from "../../protocol/json.js";
-import type { Call } from "../../protocol/service.js";
-import type { InputRequest, Notification, Result } from "../../protocol/types.js";
-import { withResultDefaults } from "../../remote/results.js";
-import type { Parked, Parking } from "./parking.js";
-import { forCaller, outcomeUnknown, type Peer, type Receiver } from "./peer.js";
-import { LOG, legacyParams, modernFailure, wantsLog } from "./translate.js";
-import type { Runner, Turns } from "./turns.js";
+import { cancellationOf, capabilitiesOf } from "../../../protocol/call.js";
+import { cancelled, ErrorCode, McpError, messageOf } from "../../../protocol/errors.js";
+import { ASKING_METHODS, capabilitiesFor, requireCapabilities } from "../../../protocol/input.js";
+import { isObject } from "../../../protocol/json.js";
+import type { Call } from "../../../protocol/service.js";
+import type { InputRequest, Notification, Result } from "../../../protocol/types.js";
+import { withResultDefaults } from "../../../remote/hop.js";
+import { outcomeUnknown } from "../../../remote/sender.js";
+import type { Connection, Receiver } from "../connection.js";
+import { passOn } from "../notifications.js";
+import { legacyParams, modernFailure } from "../translate.js";
+import type { ParkedCall, Parking } from "./parking.js";
+import type { Turns, TurnTaker } from "./turns.js";
 
 /** How long a call keeps its turn after a question, for the others that the server sent along with it. */
 const GATHER_MS = 100;
@@ -18,38 +20,39 @@ export interface Question {
   readonly request: InputRequest;
   /** Sends the answer or the refusal to the server. */
   reply(outcome: Result | McpError): void;
-  /** The call that it was given to. */
-  flight?: Flight;
+  owner?: LegacyCall;
   /** Held until the call's turn, since the server may ask again as soon as it has it. */
   answer?: Result;
 }
 
-export interface FlightContext {
-  readonly peer: Peer;
-  readonly turns: Turns<Flight>;
+export interface CallContext {
+  readonly connection: Connection;
+  readonly turns: Turns<LegacyCall>;
   readonly parking: Parking;
+  /** Whether the server may ask a question that does not name its call. */
   takesTurns(): boolean;
 }
 
+type Outcome = { result: Result } | { error: unknown };
+
 /** One request to a legacy server. When the server asks something, it outlives the modern call that started it. */
-export class Flight implements Receiver, Runner, Parked {
+export class LegacyCall implements Receiver, TurnTaker, ParkedCall {
   readonly tool: string | undefined;
-  /** The latest of the calls that it has served. */
+  /** The first modern call, or its latest retry. */
   call: Call;
   isCancelled = false;
-  readonly #context: FlightContext;
+  readonly #context: CallContext;
   #id: number | undefined;
   /** Settles `call`. Absent while parked. */
-  #waiter: { resolve(result: Result): void; reject(error: unknown): void } | undefined;
-  #outcome: { result: Result } | { error: unknown } | undefined;
+  #waiter: Receiver | undefined;
+  #outcome: Outcome | undefined;
   #questions: Map<string, Question> | undefined;
   #questionCount = 0;
   #isParking = false;
   /** Why a question could not be put to the caller. It explains a failure better than the server can. */
-  #shortfall: unknown;
-  #slowReader: Promise<void> | undefined;
+  #missingCapability: unknown;
 
-  constructor(context: FlightContext, call: Call) {
+  constructor(context: CallContext, call: Call) {
     this.#context = context;
     this.call = call;
     this.tool = toolOf(call);
@@ -57,9 +60,9 @@ export class Flight implements Receiver, Runner, Parked {
 
   /** Serves the first call, or a retry that brings answers. */
   serve(call: Call): Promise<Result> {
-    this.call = call;
-    this.#slowReader = undefined;
+    const { turns, takesTurns } = this.#context;
     const answers = call.params.inputResponses;
+    this.call = call;
     if (this.#questions && isObject(answers)) {
       for (const [key, question] of this.#questions) if (isObject(answers[key])) question.answer = answers[key];
     }
@@ -67,26 +70,31 @@ export class Flight implements Receiver, Runner, Parked {
       this.#waiter = { resolve, reject };
       cancellationOf(call).onAbort(this.abort);
       if (this.isCancelled) return;
-      if (this.#outcome || this.#context.turns.running.has(this)) this.start();
-      else this.#context.turns.enter(this, this.#context.takesTurns());
+      if (this.#outcome || turns.running.has(this)) this.start();
+      else turns.enter(this, takesTurns());
     });
   }
 
+  /** Sends the request, or the answers that a retry has brought. */
   start(): void {
     if (this.isCancelled) return;
-    for (const [key, question] of this.#questions ?? []) {
-      if (!question.answer) continue;
-      this.#questions?.delete(key);
+    this.#questions?.forEach((question, key, questions) => {
+      if (!question.answer) return;
+      questions.delete(key);
       question.reply(question.answer);
+    });
+    if (this.#id === undefined) {
+      const { connection } = this.#context;
+      this.#id = connection.send(this.call.method, legacyParams(this.call), this);
+      this.call.trace?.sent?.(this.#id, connection.version as string);
     }
-    this.#id ??= this.#context.peer.send(this.call.method, legacyParams(this.call), this);
     this.#proceed();
   }
 
   readonly abort = (reason: unknown): void => {
     if (this.isCancelled) return;
     this.isCancelled = true;
-    if (this.#id !== undefined) this.#context.peer.cancel(this.#id);
+    if (this.#id !== undefined) this.#context.connection.cancel(this.#id);
     this.#refuseQuestions();
     this.#context.turns.cancel(this);
     this.#detach()?.reject(reason);
@@ -94,7 +102,7 @@ export class Flight implements Receiver, Runner, Parked {
 
   resolve(result: Result): void {
     // A call that was refused for its arguments says nothing of what the tool does.
-    if (this.#questionCount === 0 && result.isError !== true) this.#context.turns.trust(this);
+    if (this.#questionCount === 0 && result.isError !== true) this.#context.turns.markQuiet(this);
     this.#end({ result });
   }
 
@@ -103,17 +111,8 @@ export class Flight implements Receiver, Runner, Parked {
     this.#end({ error });
   }
 
-  /** A shared stream cannot pause for one slow reader, which misses progress and logs instead. */
-  notify(message: Notification, canPause = false): Promise<void> | void {
-    if (!this.#waiter || (this.#slowReader && !canPause)) return;
-    if (message.method === LOG && !wantsLog(this.call, message.params)) return;
-    const own = forCaller(message, this.call);
-    const pause = own && this.call.notify(own);
-    if (!pause) return;
-    this.#slowReader = pause.then(() => {
-      this.#slowReader = undefined;
-    });
-    return this.#slowReader;
+  notify(message: Notification, isOwnStream = false): Promise<void> | void {
+    if (this.#waiter) return passOn(this.call, message, isOwnStream);
   }
 
   ask(question: Question): void {
@@ -122,11 +121,11 @@ export class Flight implements Receiver, Runner, Parked {
       if (this.tool === undefined) throw new McpError(ErrorCode.InvalidRequest, "This request cannot carry a question");
       requireCapabilities(capabilitiesOf(this.call), capabilitiesFor(question.request));
     } catch (error) {
-      if (this.tool !== undefined) this.#shortfall = error;
-      question.reply(new McpError(ErrorCode.InvalidRequest, (error as McpError).message));
+      if (this.tool !== undefined) this.#missingCapability = error;
+      question.reply(new McpError(ErrorCode.InvalidRequest, messageOf(error)));
       return;
     }
-    question.flight = this;
+    question.owner = this;
     this.#questions ??= new Map();
     this.#questions.set(key, question);
     const { turns } = this.#context;
@@ -145,14 +144,14 @@ export class Flight implements Receiver, Runner, Parked {
   loseAnswer(error: unknown): void {
     const isSlow = error instanceof McpError && error.code === ErrorCode.Timeout;
     if (isSlow || this.#outcome || this.isCancelled || this.#id === undefined) return;
-    this.#context.peer.cancel(this.#id);
+    this.#context.connection.cancel(this.#id);
     const failure = outcomeUnknown(`The server did not take the answer to its question (${messageOf(error)})`);
     // If the answer did arrive the server may still ask again, so the call keeps its turn as a cancelled one does.
     if (this.#waiter) this.abort(failure);
     else this.reject(failure);
   }
 
-  #end(outcome: { result: Result } | { error: unknown }): void {
+  #end(outcome: Outcome): void {
     this.#outcome = outcome;
     this.#context.turns.finish(this);
     if (this.#waiter && this.#id !== undefined) this.start();
@@ -167,27 +166,25 @@ export class Flight implements Receiver, Runner, Parked {
   }
 
   async #park(): Promise<void> {
-    const { peer, turns, parking } = this.#context;
+    const { connection, turns, parking, takesTurns } = this.#context;
     this.#isParking = true;
     // Once a ping has come back, so has every question that the server sent before it.
-    const gathered = this.#context.takesTurns() ? peer.tryRequest("ping", {}, GATHER_MS) : undefined;
-    const ticket = await parking.park(this);
+    const gathered = takesTurns() ? connection.tryRequest("ping", {}, GATHER_MS) : undefined;
+    const ticket = await parking.issueTicket(this.call);
     await gathered;
     this.#isParking = false;
-    if (!this.#waiter || !this.#questions?.size) {
-      ticket.discard();
-      return this.#proceed();
-    }
+    if (!this.#waiter || !this.#questions?.size) return this.#proceed();
+    parking.park(this, ticket);
     const inputRequests = Object.fromEntries([...this.#questions].map(([key, { request }]) => [key, request]));
     turns.leave(this);
     this.#detach()?.resolve({ resultType: "input_required", inputRequests, requestState: ticket.requestState });
-    ticket.watchCaller();
   }
 
-  #deliver(outcome: { result: Result } | { error: unknown }): void {
+  #deliver(outcome: Outcome): void {
     const waiter = this.#detach();
     try {
-      if (this.#shortfall && ("error" in outcome || outcome.result.isError === true)) throw this.#shortfall;
+      if (this.#missingCapability && ("error" in outcome || outcome.result.isError === true))
+        throw this.#missingCapability;
       if ("error" in outcome) waiter?.resolve(modernFailure(outcome.error, this.call));
       else waiter?.resolve(withResultDefaults(this.call.method, outcome.result));
     } catch (error) {
@@ -195,7 +192,7 @@ export class Flight implements Receiver, Runner, Parked {
     }
   }
 
-  #detach() {
+  #detach(): Receiver | undefined {
     const waiter = this.#waiter;
     this.#waiter = undefined;
     cancellationOf(this.call).offAbort(this.abort);

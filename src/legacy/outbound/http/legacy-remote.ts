@@ -1,0 +1,61 @@
+import type { Cancellation } from "../../../protocol/cancellation.js";
+import { ErrorCode, McpError } from "../../../protocol/errors.js";
+import type { Call, Service } from "../../../protocol/service.js";
+import type { HttpClient } from "../../../remote/http-client.js";
+import { Connection } from "../connection.js";
+import { saysNothing } from "../generation.js";
+import { initialize } from "../initialize.js";
+import { openLegacySession } from "../legacy-session.js";
+import type { ConnectionOptions } from "../options.js";
+import { createPool } from "../pool.js";
+import { Parking } from "../questions/parking.js";
+import type { Session, SessionContext } from "../session.js";
+import { SseTransport } from "./sse-transport.js";
+import { StreamableTransport } from "./streamable-transport.js";
+
+export interface LegacyRemote extends Service {
+  /** Whether this is the retry of a call that is parked here. */
+  hasParked(retry: Call): boolean;
+}
+
+/** The legacy server at a URL as a Service, over Streamable HTTP or else HTTP+SSE. */
+export function createLegacyRemote(http: HttpClient, options: ConnectionOptions): LegacyRemote {
+  const { protocol } = options;
+  /** The one that last worked comes first. */
+  let transports = [StreamableTransport, SseTransport];
+  if (protocol === "http") transports = [StreamableTransport];
+  if (protocol === "sse") transports = [SseTransport];
+
+  async function connect(context: SessionContext, attempt: Cancellation): Promise<Session> {
+    let failure: unknown;
+    for (const Transport of transports) {
+      if (attempt.aborted) throw attempt.reason;
+      const connection = new Connection((own) => new Transport(http, own, context), context.limits);
+      const handshake = async () =>
+        openLegacySession(connection, await initialize(connection, context.profile, protocol), context);
+      try {
+        const session = await connection.open(handshake(), attempt);
+        transports = [...new Set([Transport, ...transports])];
+        return session;
+      } catch (error) {
+        if (!suggestsOtherTransport(error)) throw error;
+        failure ??= error;
+      }
+    }
+    throw failure;
+  }
+
+  const parking = new Parking(options);
+  const pool = createPool(
+    { name: http.url.origin, identity: http.url.href, isChild: false, connect },
+    options,
+    parking,
+  );
+  return { ...pool, hasParked: (retry) => parking.has(retry) };
+}
+
+/** An HTTP refusal. An error inside a 200 comes from a server that does speak this transport. */
+function suggestsOtherTransport(error: unknown): boolean {
+  if (!(error instanceof McpError) || !error.fromPeer || saysNothing(error)) return false;
+  return error.code === ErrorCode.BadReply || error.status !== undefined;
+}

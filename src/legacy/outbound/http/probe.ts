@@ -1,0 +1,68 @@
+import { cancellationOf, deriveCall } from "../../../protocol/call.js";
+import { Cancellation } from "../../../protocol/cancellation.js";
+import type { Call, Service } from "../../../protocol/service.js";
+import type { Result } from "../../../protocol/types.js";
+import { onBehalfOf } from "../../../remote/hop.js";
+import type { HttpClient } from "../../../remote/http-client.js";
+import { idleTimer } from "../../../state/timeouts.js";
+import { isModernError, isModernResult, saysNothing } from "../generation.js";
+
+const DISCOVER = "server/discover";
+/** Some legacy servers never answer a method that they do not know. A modern one may just be slow. */
+const SILENCE_MS = 30_000;
+
+interface Server {
+  readonly modern: Service;
+  loadLegacy(): Promise<Service>;
+  readonly http: HttpClient;
+  readonly startTimeoutMs: number;
+}
+
+interface Answer {
+  readonly isModern: boolean;
+  /** The result, when the call was itself the probe. */
+  readonly discovered?: Result;
+  /** For a server that was silent, but took `initialize`: whether it still says, within `startTimeoutMs`, that it is modern. */
+  readonly isModernAfterAll?: Promise<boolean>;
+}
+
+/** Sends `server/discover` as the caller of `call` would. Rejects when what happened says nothing of the generation. */
+export function probe(call: Call, { modern, loadLegacy, http, startTimeoutMs }: Server): Promise<Answer> {
+  const cancellation = new Cancellation();
+  const abort = (reason?: unknown) => cancellation.abort(reason);
+  const isOwn = call.method === DISCOVER;
+  const request = isOwn ? deriveCall(call, {}, cancellation) : onBehalfOf(call, DISCOVER, {}, cancellation);
+  let timer: ReturnType<typeof setInterval>;
+
+  async function ask(): Promise<Answer> {
+    try {
+      const result = await modern.handle(request);
+      return isModernResult(result) ? { isModern: true, discovered: isOwn ? result : undefined } : { isModern: false };
+    } catch (error) {
+      if (cancellation.aborted || saysNothing(error)) throw error;
+      return { isModern: isModernError(error) };
+    }
+  }
+
+  return new Promise<Answer>((resolve, reject) => {
+    cancellationOf(call).onAbort(abort);
+    const answer = ask();
+    answer.then(resolve, reject);
+
+    async function tryLegacy(): Promise<void> {
+      await (await loadLegacy()).handle(request);
+      idleTimer(abort, startTimeoutMs);
+      resolve({ isModern: false, isModernAfterAll: answer.then(({ isModern }) => isModern).catch(() => false) });
+    }
+    let personWaitMs = http.personWaitMs();
+    timer = setInterval(() => {
+      // Silence during a sign-in is not the server's.
+      const before = personWaitMs;
+      personWaitMs = http.personWaitMs();
+      if (personWaitMs === before) tryLegacy().catch(() => {});
+    }, SILENCE_MS);
+  }).finally(() => {
+    clearInterval(timer);
+    cancellationOf(call).offAbort(abort);
+  });
+}
