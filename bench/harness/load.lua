@@ -16,8 +16,16 @@ end
 
 local parts, id, seconds, active, started = {}, nil, nil, nil, nil
 
+-- wrk.format orders the headers anew in each run, and V8 would answer each new order by optimising the server again.
+local function post(body)
+  local lines = { "Content-Length: " .. #body }
+  for name, value in pairs(wrk.headers) do lines[#lines + 1] = name .. ": " .. value end
+  table.sort(lines)
+  return "POST " .. wrk.path .. " HTTP/1.1\r\n" .. table.concat(lines, "\r\n") .. "\r\n\r\n" .. body
+end
+
 function init(args)
-  local text = wrk.format("POST", nil, nil, assert(io.open(args[1], "rb")):read("*a"))
+  local text = post(assert(io.open(args[1], "rb")):read("*a"))
   local from = 1
   repeat
     local first, last = text:find(args[2], from, true)
