@@ -13,11 +13,11 @@ export { type StdioOptions, stdio } from "./node/stdio.js";
 
 /** Puts a service on a port of its own. */
 export function serve(service: Service, options: ServeOptions = {}): Promise<Running> {
-  const createEndpoint = (bound: URL) => new Endpoint(service, options, { bound, sharesTimer: true, legacyCallers });
+  const createEndpoint = (bound: URL) => new Endpoint(service, options, { bound, legacyCallers });
   return listen(options, createEndpoint, (options.shared ?? service.shared)?.spansProcesses === true);
 }
 
 /** Serves a service through `node:http`, Express, Fastify and the like. */
 export function createListener(service: Service, options: EndpointOptions = {}): Listener {
-  return toListener(new Endpoint(service, options, { sharesTimer: true, legacyCallers }));
+  return toListener(new Endpoint(service, options, { legacyCallers }));
 }

@@ -28,5 +28,5 @@ export { ToolError } from "./server/tool-error.js";
 
 /** Serves a service on any fetch runtime: Workers, Bun, Deno, Hono and the like. */
 export function createHandler(service: Service, options: EndpointOptions = {}): Handler {
-  return toFetchHandler(new Endpoint(service, options, { sharesTimer: false, legacyCallers }));
+  return toFetchHandler(new Endpoint(service, options, { legacyCallers }));
 }

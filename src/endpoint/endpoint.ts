@@ -19,7 +19,6 @@ import { Workload } from "./workload.js";
 interface Setting {
   /** The origin that we listen on, if we are the ones who bound it. */
   readonly bound?: URL;
-  readonly sharesTimer: boolean;
   readonly legacyCallers?: (site: Site) => LegacyCallers;
 }
 
@@ -33,7 +32,7 @@ export class Endpoint {
   readonly #legacy: LegacyCallers | undefined;
   #closed: Promise<void> | undefined;
 
-  constructor(service: Service, options: EndpointOptions, { bound, sharesTimer, legacyCallers }: Setting) {
+  constructor(service: Service, options: EndpointOptions, { bound, legacyCallers }: Setting) {
     const { path = "/mcp", logger = defaultLogger, shared = service.shared ?? inMemory() } = options;
     const publicUrl = options.publicUrl === undefined ? undefined : parsePublicUrl(options.publicUrl, path);
     const ownUrl = publicUrl ?? (bound && isLoopback(bound.hostname) ? new URL(path, bound) : undefined);
@@ -42,7 +41,7 @@ export class Endpoint {
     }
     const limits = resolveLimits(options);
     this.#service = service;
-    this.#site = { options, limits, logger, shared, workload: new Workload(limits, sharesTimer) };
+    this.#site = { options, limits, logger, shared, workload: new Workload(limits) };
     this.#path = path;
     this.#routes = new Routes(service, path, ownUrl);
     this.#guard = new Guard(options, publicUrl, bound);

@@ -1,3 +1,4 @@
+import { afterThisTurn, SHARES_TIMERS } from "../protocol/turns.js";
 import type { Exchange } from "./exchange.js";
 
 const STREAM_HEADERS = {
@@ -8,6 +9,8 @@ const STREAM_HEADERS = {
 const KEEP_ALIVE = ": keep-alive\n\n";
 /** One turn's events are joined into a single write, up to this size. */
 const MAX_JOINED = 64 * 1024;
+/** A change is sent from the request that made it, which on Workers may end before its timer fires. */
+const soon = SHARES_TIMERS ? afterThisTurn : queueMicrotask;
 
 export function messageEvent(json: string): string {
   return `event: message\ndata: ${json}\n\n`;
@@ -53,7 +56,7 @@ export class EventStream {
       backlog.events.set(key, event);
       return backlog.drained;
     }
-    if (this.#joined === "") this.#exchange.afterTurn(() => this.#backlog || this.#flush());
+    if (this.#joined === "") soon(() => this.#backlog || this.#flush());
     this.#joined += event;
     return this.#joined.length > MAX_JOINED ? this.#flush() : undefined;
   }

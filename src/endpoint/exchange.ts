@@ -24,8 +24,6 @@ export interface Exchange {
   end(text?: string): void;
   /** Breaks the connection. */
   destroy(): void;
-  /** Runs a task once this turn of the event loop is over, so that the events of a turn can leave together. */
-  afterTurn(task: () => void): void;
   /** An exchange has one watcher. */
   watch(watcher: Watcher): void;
 }

@@ -1,13 +1,10 @@
 import { cancelled } from "../protocol/errors.js";
-import { afterThisTurn } from "../protocol/turns.js";
 import type { RequestHeaders } from "./authenticator.js";
 import { bodyTooLarge, type Exchange, parsedBodyText, type ReplyHeaders, type Watcher } from "./exchange.js";
 
 const encoder = new TextEncoder();
 const STREAM_BUFFER = { highWaterMark: 16 * 1024, size: (chunk: Uint8Array) => chunk.byteLength };
 
-/** On Workers a timer dies with the request that set it, and a change is sent from the request that made it. */
-const afterTurn = globalThis.navigator?.userAgent === "Cloudflare-Workers" ? queueMicrotask : afterThisTurn;
 /** How long a Worker lives on after its caller has gone, so that a cancelled handler can clean up. */
 const CLEAN_UP_MS = 5000;
 
@@ -103,10 +100,6 @@ export class FetchExchange implements Exchange {
     if (this.#body) this.#body.error(cancelled("The stream was closed"));
     else this.#respond(new Response(null, { status: 499 }));
     this.#close();
-  }
-
-  afterTurn(task: () => void): void {
-    afterTurn(task);
   }
 
   watch(watcher: Watcher): void {

@@ -1,3 +1,4 @@
+import { endOfTurn, SHARES_TIMERS } from "../protocol/turns.js";
 import type { Endpoint } from "./endpoint.js";
 import { type FetchContext, FetchExchange } from "./fetch-exchange.js";
 
@@ -9,9 +10,10 @@ export interface Handler {
 }
 
 export function toFetchHandler(endpoint: Endpoint): Handler {
-  const handler = (request: Request, context?: FetchContext, workerContext?: FetchContext) =>
-    new Promise<Response>(
-      (respond) => void endpoint.serve(new FetchExchange(request, workerContext ?? context, respond)),
-    );
+  async function handler(request: Request, context?: FetchContext, workerContext?: FetchContext): Promise<Response> {
+    // A turn's requests are served together.
+    if (SHARES_TIMERS) await endOfTurn();
+    return new Promise((respond) => void endpoint.serve(new FetchExchange(request, workerContext ?? context, respond)));
+  }
   return Object.assign(handler, { close: () => endpoint.close() });
 }

@@ -69,7 +69,6 @@ export function observed(exchange: Exchange, onTraffic: TrafficListener): Exchan
       reportEnd("The endpoint broke the connection");
       exchange.destroy();
     },
-    afterTurn: (task) => exchange.afterTurn(task),
     watch(given) {
       watcher = given;
       if (isClosed) given.onClose();

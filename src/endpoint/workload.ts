@@ -1,6 +1,7 @@
 import { ErrorCode, McpError, unavailable } from "../protocol/errors.js";
 import { InFlight } from "../protocol/in-flight.js";
 import type { Limits } from "../protocol/limits.js";
+import { SHARES_TIMERS } from "../protocol/turns.js";
 
 /** How long the error replies of aborted calls get to leave. */
 const FLUSH_MS = 1000;
@@ -23,15 +24,12 @@ export class Workload {
   readonly #work = new InFlight<Work, Timer | undefined>();
   readonly #limits: Limits;
   readonly #beatMs: number;
-  readonly #sharesTimer: boolean;
   #timer: Timer | undefined;
   #listeners = 0;
   #onIdle: (() => void) | undefined;
 
-  /** Workers tie a timer to the request that made it, so there each piece of work needs its own. */
-  constructor(limits: Limits, sharesTimer: boolean) {
+  constructor(limits: Limits) {
     this.#limits = limits;
-    this.#sharesTimer = sharesTimer;
     this.#beatMs = Math.max(5, Math.min(1000, limits.streamAfterMs / 4, limits.keepAliveMs / 4));
   }
 
@@ -41,12 +39,15 @@ export class Workload {
   }
 
   add(work: Work): void {
-    this.#work.set(work, this.#sharesTimer ? undefined : setInterval(() => work.beat(Date.now()), this.#beatMs));
-    if (this.#sharesTimer) this.#timer ??= setInterval(() => this.#beatAll(), this.#beatMs).unref();
+    this.#work.set(work, SHARES_TIMERS ? undefined : setInterval(() => work.beat(Date.now()), this.#beatMs));
+    if (!SHARES_TIMERS || this.#timer) return;
+    this.#timer = setInterval(() => this.#beatAll(), this.#beatMs);
+    // Deno's timers are numbers.
+    this.#timer.unref?.();
   }
 
   delete(work: Work): void {
-    if (!this.#sharesTimer) clearInterval(this.#work.get(work));
+    if (!SHARES_TIMERS) clearInterval(this.#work.get(work));
     this.#work.delete(work);
     if (this.#work.size === 0) this.#onIdle?.();
   }

@@ -2,6 +2,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import type { RequestHeaders } from "../endpoint/authenticator.js";
 import { bodyTooLarge, type Exchange, parsedBodyText, type ReplyHeaders, type Watcher } from "../endpoint/exchange.js";
 import { cancelled, type McpError } from "../protocol/errors.js";
+import { afterThisTurn } from "../protocol/turns.js";
 
 /** How long a refused upload stays connected. Closing on unread bytes resets the socket, and the reply with it. */
 const LINGER_MS = 1000;
@@ -84,10 +85,6 @@ export class NodeExchange implements Exchange {
     this.#response.destroy();
   }
 
-  afterTurn(task: () => void): void {
-    if (afterTurnTasks.push(task) === 1) setImmediate(runAfterTurnTasks);
-  }
-
   watch(watcher: Watcher): void {
     const { socket } = this.#request;
     if (socket.destroyed || this.#response.destroyed) {
@@ -129,8 +126,8 @@ export class NodeExchange implements Exchange {
     if (!this.#upload) return;
     const { chunks, size, resolve } = this.#upload;
     this.#upload = undefined;
-    // A turn's small requests are served together: with a system call between them, each would find cold CPU caches.
-    if (chunks.length === 1) this.afterTurn(() => resolve(chunks[0] as Buffer));
+    // A turn's small requests are served together.
+    if (chunks.length === 1) afterThisTurn(() => resolve(chunks[0] as Buffer));
     else resolve(Buffer.concat(chunks, size));
   }
 
@@ -140,11 +137,4 @@ export class NodeExchange implements Exchange {
     this.#request.pause();
     return bodyTooLarge(maxBytes);
   }
-}
-
-/** All exchanges share one `setImmediate` a turn, so their tasks run back to back. */
-const afterTurnTasks: (() => void)[] = [];
-
-function runAfterTurnTasks(): void {
-  for (const task of afterTurnTasks.splice(0)) task();
 }
