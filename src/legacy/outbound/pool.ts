@@ -35,6 +35,10 @@ export function createPool(server: SessionServer, options: ConnectionOptions, pa
     return members.get(key) ?? add(key, call);
   }
 
+  async function makeRoom(call: Call): Promise<void> {
+    memberFor(call);
+  }
+
   function keyOf({ caller, principal }: Pick<Call, "principal" | "caller"> = {}): string {
     if (caller !== undefined) {
       const key = isolate === "session" ? callerKey(caller) : !principal && hostKeys.get(caller);
@@ -106,6 +110,8 @@ export function createPool(server: SessionServer, options: ConnectionOptions, pa
 
   const pool: Service = {
     shared,
+    // A caller for whom there is no room is refused while the HTTP status is still open.
+    admit: (call) => (members.size < limits.maxChildren || members.has(keyOf(call)) ? undefined : makeRoom(call)),
     handle(call) {
       try {
         return memberFor(call).handle(call);

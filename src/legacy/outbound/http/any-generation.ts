@@ -110,6 +110,7 @@ export function withAnyGeneration(modern: Service, http: HttpClient, options: Co
   }
 
   return {
+    admit: (call) => known?.admit?.(call),
     handle,
     healthy,
     notify: (message, sender) => (known ?? modern).notify?.(message, sender),
