@@ -1,14 +1,15 @@
 // The last tool list seen from a server, however stale: what its headers and retries are decided by.
 import { LRUCache } from "lru-cache";
 import { cancellationOf } from "../protocol/call.js";
-import { Cancellation } from "../protocol/cancellation.js";
+import type { Cancellation } from "../protocol/cancellation.js";
 import { McpError } from "../protocol/errors.js";
 import { isObject, type JsonObject } from "../protocol/json.js";
 import { findMirrors, type Mirror } from "../protocol/mirrors.js";
 import { collectPages } from "../protocol/pages.js";
 import { type Call, principalKey, type Service } from "../protocol/service.js";
 import type { Result, Tool } from "../protocol/types.js";
-import { delay, unlessAborted } from "../state/delay.js";
+import { delay } from "../state/delay.js";
+import { type SharedWork, shareWork } from "../state/shared-work.js";
 import { onBehalfOf } from "./hop.js";
 
 interface ToolFacts {
@@ -29,11 +30,8 @@ export interface ToolCatalog {
   refresh(call: Call, options?: { patient?: boolean }): Promise<void>;
 }
 
-interface Refresh {
-  readonly done: Promise<void>;
-  readonly cancellation: Cancellation;
+interface Refresh extends SharedWork {
   readonly startedAt: number;
-  waiters: number;
 }
 
 /** Over all principals. The list used longest ago is forgotten first, and read again when needed. */
@@ -96,9 +94,11 @@ export function createToolCatalog(service: Service, maxListPages: number): ToolC
     if (waitMs > 0 && !patient) return undefined;
     // With no list at all there is nothing to check against, so the first one is always read.
     if (listFor(call)) restedAt.set(key, now + restMs + REFRESH_INTERVAL_MS);
-    const cancellation = new Cancellation();
-    const refresh = { done: readList(call, waitMs, cancellation), cancellation, startedAt: now, waiters: 0 };
+    const refresh = { ...shareWork((stop) => readList(call, waitMs, stop)), startedAt: now };
+    const forget = () => refreshes.get(key) === refresh && refreshes.delete(key);
     refreshes.set(key, refresh);
+    refresh.stop.onAbort(forget);
+    refresh.done.then(forget, forget);
     return refresh;
   }
 
@@ -114,17 +114,7 @@ export function createToolCatalog(service: Service, maxListPages: number): ToolC
       const key = principalKey(call.principal);
       const running = refreshes.get(key);
       const isJoinable = running && performance.now() - running.startedAt < JOINABLE_MS;
-      const refresh = isJoinable ? running : startRefresh(call, key, patient);
-      if (!refresh) return;
-      refresh.waiters++;
-      try {
-        await unlessAborted(cancellationOf(call), refresh.done);
-      } catch (error) {
-        if (refresh.waiters === 1) refresh.cancellation.abort();
-        throw error;
-      } finally {
-        if (--refresh.waiters === 0 && refreshes.get(key) === refresh) refreshes.delete(key);
-      }
+      await (isJoinable ? running : startRefresh(call, key, patient))?.join(cancellationOf(call));
     },
   };
 }

@@ -20,6 +20,8 @@ export interface HttpClientOptions extends SenderOptions {
 export interface HttpClient {
   readonly url: URL;
   readonly send: Send;
+  /** For other servers: the same proxy and TLS settings, but no headers, cookies or redirects. */
+  readonly sendPlain: Send;
   /** How long sign-ins have waited for a person so far. Timeouts leave this time out. */
   personWaitMs(): number;
   close(): Promise<void>;
@@ -40,12 +42,13 @@ export function createHttpClient(address: string | URL, options: HttpClientOptio
 
   const wire = options.onTraffic ? withTraffic(sender.send, options.onTraffic) : sender.send;
   const send = withHeaders(withRedirects(withCookies(wire, url.origin)), headers);
+  const sendPlain = withHeaders(sender.send, USER_AGENT);
   const authorized = options.auth?.authorize(send, {
     url,
-    sendPlain: withHeaders(sender.send, USER_AGENT),
+    sendPlain,
     waitForPerson: (_request, work) => waits.time(work),
   });
-  return { url, send: authorized ?? send, personWaitMs: waits.elapsedMs, close: sender.close };
+  return { url, send: authorized ?? send, sendPlain, personWaitMs: waits.elapsedMs, close: sender.close };
 }
 
 /** A request's own headers win. */
