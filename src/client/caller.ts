@@ -1,7 +1,9 @@
 // One call from start to end: its `_meta`, notifications, timeouts, cancellation and rounds of input.
+
 import { createCall } from "../protocol/call.js";
 import { Cancellation, following } from "../protocol/cancellation.js";
 import { cancelled, ErrorCode, McpError, quote } from "../protocol/errors.js";
+import { InFlight } from "../protocol/in-flight.js";
 import { isInputRequired, retryParams, tooManyRounds } from "../protocol/input.js";
 import { isObject, type JsonObject, withPlainNumbers } from "../protocol/json.js";
 import { type Limits, resolveLimits } from "../protocol/limits.js";
@@ -39,7 +41,7 @@ export interface Caller {
 const POLL_MS = 250;
 
 export function createCaller(service: Service, settings: ClientSettings, limits: Limits): Caller {
-  const running = new Set<Cancellation>();
+  const running = new InFlight<Cancellation>();
   const plainMeta = metaFor(settings);
   let isClosed = false;
   let lastToken = 0;
@@ -120,7 +122,7 @@ export function createCaller(service: Service, settings: ClientSettings, limits:
 
   function close(): void {
     isClosed = true;
-    for (const cancellation of running) cancellation.abort(closed());
+    for (const cancellation of running.keys()) cancellation.abort(closed());
   }
 
   return { run, request, callOf, close };

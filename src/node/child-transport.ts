@@ -35,7 +35,7 @@ export class ChildTransport implements Transport {
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #writer: LineWriter;
   /** Requests wait here while the child is not reading, so that one which is cancelled costs nothing more. */
-  readonly #backlog = new Map<number, () => void>();
+  #backlog = new Map<number, () => void>();
   readonly #traffic = { channel: nextChannel(), side: "upstream" } as const;
 
   constructor(settings: ChildSettings, connection: Connection) {
@@ -91,9 +91,9 @@ export class ChildTransport implements Transport {
   }
 
   #sendBacklog(): void {
-    const waiting = [...this.#backlog.values()];
-    this.#backlog.clear();
-    for (const sendLater of waiting) sendLater();
+    const waiting = this.#backlog;
+    this.#backlog = new Map();
+    for (const sendLater of waiting.values()) sendLater();
   }
 
   #write(text: string): void {

@@ -1,4 +1,5 @@
 import { cancelled, ErrorCode, McpError } from "../protocol/errors.js";
+import { InFlight } from "../protocol/in-flight.js";
 import {
   connectionBroke,
   type HttpRequest,
@@ -14,7 +15,7 @@ const NEVER_CONNECTED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIME
 /** Sends through `fetch`: in browsers, Workers, Bun and Deno, and wherever the `fetch` option is given. */
 export function createSender(options: SenderOptions = {}): Sender {
   if (options.tls) throw new TypeError("Option tls works only on Node, and not together with option fetch");
-  const open = new Set<(reason: unknown) => void>();
+  const open = new InFlight<(reason: unknown) => void>();
 
   async function send({ url, method, headers, body, cancellation }: HttpRequest): Promise<HttpResponse> {
     if (cancellation?.aborted) throw cancellation.reason;
@@ -79,7 +80,7 @@ export function createSender(options: SenderOptions = {}): Sender {
   return {
     send,
     async close() {
-      for (const abort of open) abort(cancelled("The client was closed"));
+      for (const abort of open.keys()) abort(cancelled("The client was closed"));
     },
   };
 }

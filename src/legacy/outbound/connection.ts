@@ -1,5 +1,6 @@
 import type { Cancellation } from "../../protocol/cancellation.js";
 import { ErrorCode, McpError, methodNotFound, unavailable } from "../../protocol/errors.js";
+import { InFlight } from "../../protocol/in-flight.js";
 import { type JsonObject, parseJson } from "../../protocol/json.js";
 import type { JsonLimits } from "../../protocol/limits.js";
 import {
@@ -65,7 +66,7 @@ export class Connection {
   onRequest = ({ id, method }: RequestMessage, _origin?: Receiver): void =>
     void this.answer(id, methodNotFound(method));
   readonly #limits: JsonLimits;
-  readonly #pending = new Map<number, Receiver>();
+  #pending = new InFlight<number, Receiver>();
   /** Ids start above 0, which some servers take for no id when it is cancelled. */
   #lastId = 0;
   #closing: Promise<void> | undefined;
@@ -133,7 +134,7 @@ export class Connection {
 
   /** Stops waiting for every response, without a word to the server or to the receivers. */
   forgetAll(): void {
-    this.#pending.clear();
+    this.#pending = new InFlight();
   }
 
   notify(message: Notification): Promise<unknown> | undefined {
@@ -204,9 +205,9 @@ export class Connection {
   close(reason = "The connection to the server was closed"): Promise<void> {
     this.#setFault(reason);
     this.#closing ??= this.transport.close().finally(() => this.onClosed?.());
-    const receivers = [...this.#pending.values()];
-    this.#pending.clear();
-    for (const receiver of receivers) receiver.reject(outcomeUnknown(reason));
+    const pending = this.#pending;
+    this.forgetAll();
+    for (const receiver of pending.values()) receiver.reject(outcomeUnknown(reason));
     return this.#closing;
   }
 

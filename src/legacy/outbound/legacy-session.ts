@@ -141,7 +141,7 @@ class LegacySession implements Session {
     // A modern caller learns how a visit to a page went by calling again.
     if (method === "notifications/elicitation/complete") return;
     if (origin) return origin.notify(message, true);
-    if (profile.audience !== "everyone") void readerOfLog(turns.running)?.notify(message);
+    if (profile.audience !== "everyone") void readerOfLog([...turns.running.keys()])?.notify(message);
   }
 }
 

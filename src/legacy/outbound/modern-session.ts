@@ -1,6 +1,8 @@
 // A modern child. Nothing needs translating, but all callers share its two pipes.
+
 import { cancellationOf, deriveCall, metaOf, ownCall } from "../../protocol/call.js";
 import type { Cancellation } from "../../protocol/cancellation.js";
+import { InFlight } from "../../protocol/in-flight.js";
 import { isObject } from "../../protocol/json.js";
 import { filterFor, LISTEN, LISTS } from "../../protocol/listen.js";
 import { CANCELLED } from "../../protocol/messages.js";
@@ -22,7 +24,7 @@ export class ModernSession implements Session {
   readonly capabilities: ServerCapabilities;
   readonly #context: SessionContext;
   /** The calls that named a log level. The server may log for no others. */
-  readonly #logReaders = new Set<RunningCall>();
+  readonly #logReaders = new InFlight<RunningCall>();
 
   constructor(connection: Connection, discovered: Result, context: SessionContext) {
     this.connection = connection;
@@ -99,7 +101,7 @@ export class ModernSession implements Session {
     if (method === CANCELLED) this.connection.take(Number(params.requestId))?.resolve({});
     else if (subscription !== undefined) void this.connection.receiverOf(subscription)?.notify?.(message);
     else if (method === LOG && this.#context.profile.audience !== "everyone") {
-      const reader = readerOfLog(this.#logReaders);
+      const reader = readerOfLog([...this.#logReaders.keys()]);
       if (reader) void passOn(reader.call, message, false);
     }
   }

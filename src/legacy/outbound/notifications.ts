@@ -34,8 +34,8 @@ export function logRank(call: Call): number {
 }
 
 /** The call that gets a log message which names none, if that is clear. */
-export function readerOfLog<T extends RunningCall>(calls: Iterable<T>): T | undefined {
-  return ofOneCaller(calls) ? [...calls].findLast(({ isCancelled }) => !isCancelled) : undefined;
+export function readerOfLog<T extends RunningCall>(calls: T[]): T | undefined {
+  return ofOneCaller(calls) ? calls.findLast(({ isCancelled }) => !isCancelled) : undefined;
 }
 
 /** True for a single call, too. Modern HTTP callers have no `caller`, so each of their calls stands alone. */

@@ -1,6 +1,8 @@
 // Streamable HTTP of 2025-03-26 to 2025-11-25, from the client's side.
+
 import { Cancellation } from "../../../protocol/cancellation.js";
 import { messageOf } from "../../../protocol/errors.js";
+import { InFlight } from "../../../protocol/in-flight.js";
 import { readEvents } from "../../../remote/events.js";
 import type { HttpClient } from "../../../remote/http-client.js";
 import { badReply, deliver, httpError, mediaType, POST_HEADERS, readText, SSE } from "../../../remote/replies.js";
@@ -33,7 +35,7 @@ export class StreamableTransport implements Transport {
   readonly #http: HttpClient;
   readonly #connection: Connection;
   readonly #context: SessionContext;
-  readonly #streams = new Map<number, Stream>();
+  readonly #streams = new InFlight<number, Stream>();
   readonly #lifetime = new Cancellation();
   #sessionId: string | undefined;
   #isLost = false;

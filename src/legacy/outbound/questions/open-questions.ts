@@ -87,14 +87,14 @@ export class OpenQuestions {
 
   /** With no tool running, a question can only be one more from a parked call. */
   #loneParkedCall(): LegacyCall | undefined {
-    for (const { tool } of this.#context.turns.running) if (tool !== undefined) return undefined;
+    for (const { tool } of this.#context.turns.running.keys()) if (tool !== undefined) return undefined;
     const parked = new Set([...this.#open.values()].flatMap(({ owner }) => owner ?? []));
     return ofOneCaller(parked) ? [...parked].at(-1) : undefined;
   }
 
   #findOwner(question: Question): void {
     const { turns, habits } = this.#context;
-    const able = [...turns.running].filter(({ tool }) => tool !== undefined);
+    const able = [...turns.running.keys()].filter(({ tool }) => tool !== undefined);
     const likely = able.filter((call) => habits.of(call) !== "quiet");
     const candidates = likely.length > 0 ? likely : able;
     const timer = idleTimer(

@@ -1,4 +1,5 @@
 // On a shared stream a legacy question does not name its call. So the calls that might ask take turns.
+import { InFlight } from "../../../protocol/in-flight.js";
 import { idleTimer, type Timer } from "../../../state/timeouts.js";
 
 /** The turn of a tool that is not known yet, and of a cancelled call. */
@@ -33,7 +34,7 @@ export class ToolHabits {
 
 export class Turns<T extends TurnTaker> {
   /** Oldest first. A cancelled call stays for one more turn, since the server may not have heard yet. */
-  readonly running = new Set<T>();
+  readonly running = new InFlight<T>();
   /** Hears of each call that is answered or cancelled. */
   onEnd?: (call: T, wasAnswered: boolean) => void;
   /** The running calls that had to take a turn. */
