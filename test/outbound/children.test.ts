@@ -7,9 +7,8 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { ExactNumber, stringify } from "../../src/protocol/json.js";
 import { Meta } from "../../src/protocol/versions.js";
 import { recordingLogger } from "../support/wire.js";
-import { call, eventually, fixture, isAlive, legacyChild, nodeChild, seenBy, tool, user } from "./support.js";
+import { call, eventually, fixture, isAlive, legacyChild, nodeChild, pidOf, seenBy, tool } from "./support.js";
 
-const pidOf = async (service, who?) => (await call(service, "test/seen", {}, who)).pid;
 const updated = (uri) => ({ method: "notifications/resources/updated", params: { uri } });
 const listen = (service, notifications) => call(service, "subscriptions/listen", { notifications });
 const work = async (service) => JSON.parse((await tool(service, "work", { tag: "w" })).content[0].text);
@@ -45,6 +44,7 @@ describe("a child's generation", () => {
     const { seen } = await call(legacyChild({ protocol: "2025-06-18" }), "test/seen");
     expect(seen[0]).toMatchObject({ method: "initialize", params: { protocolVersion: "2025-06-18" } });
     await expect(call(legacyChild({ protocol: "modern" }), "tools/list")).rejects.toThrow(/option protocol/);
+    expect(() => stdio({ command: "x", protocol: "http" })).toThrow(/cannot be "http" for a command/);
     expect(() => stdio({ command: "x", protocol: "2023" })).toThrow(/Option protocol must be one of/);
   });
 });
@@ -239,60 +239,5 @@ describe.skipIf(process.platform === "win32")("no orphans", () => {
       await eventually(() => expect(pids.filter(isAlive)).toEqual([]));
     });
     await Promise.all(ways);
-  });
-});
-
-describe("isolation", () => {
-  const [ada, bob, eve] = ["ada", "bob", "eve"].map((name) => ({ principal: user(name), caller: `${name}-1` }));
-  const adaAgain = { ...ada, caller: "ada-2" };
-
-  test.each([
-    [undefined, 2],
-    ["shared", 1],
-    ["session", 3],
-  ])("with isolate %s, three sessions of two users have %i children", async (isolate, count) => {
-    const service = legacyChild({ isolate });
-    expect(new Set(await Promise.all([ada, adaAgain, bob].map((who) => pidOf(service, who)))).size).toBe(count);
-  });
-
-  test("200 callers who leave without a word leave one child", async () => {
-    const service = legacyChild();
-    const pids = await Promise.all(Array.from({ length: 200 }, (_, index) => pidOf(service, { caller: `${index}` })));
-    expect(new Set(pids).size).toBe(1);
-  });
-
-  test("a child that users share is invited to ask nothing, and its logs reach nobody", async () => {
-    const service = legacyChild({ isolate: "shared" });
-    await pidOf(service);
-    expect((await seenBy(service, "initialize", ada))[0].params.capabilities).toEqual({});
-    const logging = { ...ada, meta: { [Meta.logLevel]: "debug", progressToken: undefined } };
-    const running = tool(service, "t", { tag: "a", asks: 1, logs: ["error"] }, logging);
-    expect([(await running).isError, running.heard]).toEqual([true, []]);
-  });
-
-  test("a session's child ends with the session", async () => {
-    const service = legacyChild({ isolate: "session" });
-    const pid = await pidOf(service, ada);
-    service.release(ada.caller);
-    await eventually(() => expect(isAlive(pid)).toBe(false));
-  });
-
-  test("past maxChildren the longest idle goes, but not one with a parked call; else 503", async () => {
-    const service = legacyChild({ maxChildren: 2 });
-    await tool(service, "t", { tag: "a", asks: 1 }, ada);
-    const idle = await pidOf(service, bob);
-    await tool(service, "t", { tag: "e", asks: 1 }, eve);
-    await eventually(() => expect(isAlive(idle)).toBe(false));
-    await expect(pidOf(service, bob)).rejects.toMatchObject({
-      status: 503,
-      message: expect.stringContaining("maxChildren"),
-    });
-  });
-
-  test("idle children go, except the last", async () => {
-    const service = legacyChild({ childIdleMs: 50 });
-    const pids = [await pidOf(service, ada), await pidOf(service, bob)];
-    await eventually(() => expect(pids.filter(isAlive)).toEqual([pids[1]]));
-    expect(await pidOf(service, bob)).toBe(pids[1]);
   });
 });

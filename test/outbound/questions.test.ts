@@ -1,7 +1,6 @@
 import { createRequire } from "node:module";
 import { createClient } from "mcp-millrace/client";
 import { describe, expect, test } from "vitest";
-import { Meta } from "../../src/protocol/versions.js";
 import { served } from "../support/wire.js";
 import {
   answer,
@@ -11,6 +10,7 @@ import {
   legacyChild,
   nodeChild,
   questionsOf,
+  release,
   remoteOf,
   seenBy,
   sseServer,
@@ -20,7 +20,6 @@ import {
 } from "./support.js";
 
 const EVERYTHING = createRequire(import.meta.url).resolve("@modelcontextprotocol/server-everything/dist/index.js");
-const release = (service, tag, who?) => call(service, "test/release", { tag }, who);
 const echoes = (result) => result.structuredContent.answers.map(({ content }) => content.echo);
 
 test("a 2026 caller over HTTP answers the form and the sampling of a 2025 stdio server", async () => {
@@ -139,102 +138,6 @@ describe("a parked call", () => {
   });
 });
 
-describe("whose question it is", () => {
-  async function teach(service, name, args) {
-    const result = await tool(service, name, args);
-    if (result.inputRequests) await answer(service, name, args, result);
-  }
-
-  test("a tool that has asked takes turns, while quiet tools run freely and get none of its questions", async () => {
-    const service = legacyChild();
-    await teach(service, "asker", { tag: "x", asks: 1 });
-    await teach(service, "quiet", { tag: "y" });
-    const first = tool(service, "asker", { tag: "a", holds: true, asks: 1 });
-    const second = tool(service, "asker", { tag: "b", asks: 1 });
-    const quiet = ["q1", "q2"].map((tag) => tool(service, "quiet", { tag, holds: true }));
-    await Promise.all([first, ...quiet].map(({ hears }) => hears()));
-    expect(second.heard).toEqual([]);
-    await release(service, "a");
-    expect([questionsOf(await first), questionsOf(await second)]).toEqual([["a.0"], ["b.0"]]);
-  });
-
-  test("an unknown tool's turn runs out, and a question in doubt waits for the other call to end", async () => {
-    const service = legacyChild();
-    const first = tool(service, "t", { tag: "a", holds: true, asks: 1 });
-    const second = tool(service, "t", { tag: "b", holds: true });
-    await first.hears();
-    expect(await seenBy(service, "tools/call")).toHaveLength(1);
-    await second.hears();
-    await release(service, "a");
-    await eventually(async () => expect((await call(service, "test/seen")).unanswered).toBe(1));
-    await release(service, "b");
-    expect((await second).resultType).toBe("complete");
-    expect(questionsOf(await first)).toEqual(["a.0"]);
-  });
-
-  test("a question that stays in doubt goes to nobody, with an error that names --isolate", async () => {
-    const service = legacyChild();
-    await teach(service, "t", { tag: "x" });
-    const bystander = tool(service, "t", { tag: "b", holds: true });
-    expect((await tool(service, "t", { tag: "a", asks: 1 })).content[0].text).toContain("--isolate");
-    await release(service, "b");
-    expect((await bystander).resultType).toBe("complete");
-  });
-
-  test("among the calls of one caller it goes to the newest", async () => {
-    const service = legacyChild();
-    await teach(service, "t", { tag: "x" });
-    tool(service, "t", { tag: "b", holds: true }, { caller: "one" });
-    expect(questionsOf(await tool(service, "t", { tag: "a", asks: 1 }, { caller: "one" }))).toEqual(["a.0"]);
-  });
-
-  test("a cancelled call keeps its turn, and its question is refused", async () => {
-    const service = legacyChild();
-    await teach(service, "t", { tag: "x", asks: 1 });
-    const first = tool(service, "t", { tag: "a", holds: true, asks: 1 });
-    const second = tool(service, "t", { tag: "b", asks: 1 });
-    await first.hears();
-    first.cancel();
-    await release(service, "a");
-    expect(questionsOf(await second)).toEqual(["b.0"]);
-    expect((await seenBy(service, undefined)).at(-1).error.code).toBe(-31003);
-  });
-
-  test("one more question, while the only call is parked, comes in that call's next round", async () => {
-    const service = legacyChild();
-    const args = { tag: "a", asks: 1 };
-    const first = await tool(service, "t", args);
-    const message = { id: "late", method: "elicitation/create", params: { message: "And?" } };
-    await call(service, "test/emit", { message });
-    expect(questionsOf(await answer(service, "t", args, first))).toEqual(["And?"]);
-  });
-
-  test("a question outside any call is refused, and a ping is answered", async () => {
-    const service = legacyChild();
-    expect(await call(service, "test/request", { method: "elicitation/create" })).toHaveProperty("error");
-    expect(await call(service, "test/request", { method: "ping" })).toHaveProperty("result", {});
-  });
-
-  test("a log goes to the only call, at that call's level, and is dropped when its call is unclear", async () => {
-    const service = legacyChild();
-    const logs = ["debug", "warning", "error"];
-    const at = (level) => ({ meta: { [Meta.logLevel]: level, progressToken: undefined } });
-    async function levelsHeard(level) {
-      const running = tool(service, "t", { tag: "a", logs }, at(level));
-      await running;
-      return running.heard.map(({ params }) => params.level);
-    }
-    expect(await levelsHeard("warning")).toEqual(["warning", "error"]);
-    expect(await levelsHeard("debug")).toEqual(logs);
-    expect(await levelsHeard("error")).toEqual(["error"]);
-    expect(await levelsHeard(undefined)).toEqual([]);
-    expect((await seenBy(service, "logging/setLevel")).map(({ params }) => params.level)).toEqual(["warning", "debug"]);
-
-    const bystander = tool(service, "t", { tag: "b", holds: true }, at("debug"));
-    expect([await levelsHeard("debug"), bystander.heard]).toEqual([[], []]);
-  });
-});
-
 test("a host whose probe declares nothing can still be asked by a later call", async () => {
   const service = legacyChild();
   const who = { caller: "host", host: {} };
@@ -269,63 +172,4 @@ test("the retry of a read-only tool whose child has died is told that, and not t
   const asked = await tool(service, "safe", args);
   await call(service, "test/exit").catch(() => {});
   await expect(answer(service, "safe", args, asked)).rejects.toThrow(/exited with code 3/);
-});
-
-describe("roots", () => {
-  test("of a host that gives them only after its handshake are with the server before the first call", async () => {
-    const service = legacyChild({}, { asksRootsAtStart: true });
-    let give;
-    const given = new Promise((resolve) => (give = resolve));
-    const who = { caller: "host", host: { listRoots: () => given }, capabilities: { roots: {} } };
-    await call(service, "server/discover", {}, who);
-    setImmediate(give, roots);
-    expect(await seenBy(service, undefined, who)).toMatchObject([{ result: { roots } }]);
-  });
-
-  const roots = [{ uri: "file:///project" }];
-  const declared = async (service, who?) => (await seenBy(service, "initialize", who))[0].params.capabilities;
-
-  test("a remote caller's are not offered unless asked for", async () => {
-    const service = legacyChild();
-    const who = { capabilities: { roots: {} }, caller: "one" };
-    expect(Object.keys(await declared(service, who))).toEqual(["elicitation", "sampling"]);
-    expect(await declared(legacyChild({ isolate: "session" }), who)).toEqual({});
-    expect(await call(service, "test/request", { method: "roots/list" }, who)).toHaveProperty("error.code", -32601);
-  });
-
-  test("a fixed list is answered without any caller", async () => {
-    expect(await call(legacyChild({ roots }), "test/request", { method: "roots/list" })).toHaveProperty("result", {
-      roots,
-    });
-  });
-
-  test('with "caller", the question that a server asks as it starts waits for a caller who has roots', async () => {
-    const service = legacyChild({ roots: "caller" }, { asksRootsAtStart: true });
-    await call(service, "tools/list");
-    const who = { capabilities: { roots: {} } };
-    const { inputRequests, requestState } = await tool(service, "t", { tag: "a" }, who);
-    const [[key, question]] = Object.entries(inputRequests);
-    expect(question.method).toBe("roots/list");
-    const retry = { name: "t", arguments: { tag: "a" }, requestState, inputResponses: { [key]: { roots } } };
-    expect((await call(service, "tools/call", retry, who)).structuredContent.runs).toBe(1);
-    expect(await seenBy(service, undefined)).toMatchObject([{ result: { roots } }]);
-  });
-
-  test("over HTTP, the GET stream is open in time for a server that asks as it starts", async () => {
-    const service = remoteOf(await streamableServer({ asksRootsAtStart: true }), { roots });
-    await eventually(async () => expect(await seenBy(service, undefined)).toMatchObject([{ result: { roots } }]));
-  });
-
-  test("createClient declares its own capabilities, and gives its roots before the first call", async () => {
-    const clientInfo = { name: "mine", version: "2" };
-    const client = createClient(legacyChild({}, { asksRootsAtStart: true }), { onRoots: () => roots, clientInfo });
-    const { seen } = await client.request("test/seen");
-    expect(seen).toContainEqual({ jsonrpc: "2.0", id: 0, result: { roots } });
-    const { params } = seen.find(({ method }) => method === "initialize");
-    expect(params).toEqual({
-      protocolVersion: "2025-11-25",
-      capabilities: { roots: { listChanged: true } },
-      clientInfo,
-    });
-  });
 });

@@ -54,12 +54,15 @@ export function answer(service, name, args, { inputRequests, requestState }, who
   return call(service, "tools/call", { name, arguments: args, inputResponses, requestState }, who);
 }
 
+export const release = (service, tag, who?) => call(service, "test/release", { tag }, who);
 export const questionsOf = (result) => Object.values(result.inputRequests ?? {}).map(({ params }) => params.message);
 
 /** The messages of one method that the server has had. Responses have no method. */
 export async function seenBy(service, method, who?) {
   return (await call(service, "test/seen", {}, who)).seen.filter((message) => message.method === method);
 }
+
+export const pidOf = async (service, who?) => (await call(service, "test/seen", {}, who)).pid;
 
 export function isAlive(pid) {
   try {
@@ -71,6 +74,10 @@ export function isAlive(pid) {
 
 export const SSE_HEAD = { "content-type": "text/event-stream" };
 export const event = (message, id?) => `${id ? `id: ${id}\n` : ""}data: ${JSON.stringify(message)}\n\n`;
+export const json = (res, status, body) =>
+  res.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify({ jsonrpc: "2.0", ...body }));
+export const on = (name, reply) => (exchange) =>
+  (exchange.message?.method ?? exchange.method) === name && reply(exchange);
 
 /** Serves on a free port until the test ends. Each exchange is kept, with its parsed body as `message`. */
 export async function httpServer(handle) {

@@ -126,11 +126,11 @@ describe.each([
 
   test("a short Retry-After is honoured, and a long one exposed", async () => {
     const { client, seen } = await connect(({ response, result }, count) =>
-      count === 2 ? result() : response.writeHead(429, { "retry-after": count === 1 ? "1" : "120" }).end(),
+      count === 2 ? result() : response.writeHead(429, { "retry-after": count === 1 ? "0.2" : "120" }).end(),
     );
     const startedAt = performance.now();
     expect(await client.callTool("a")).toEqual(DONE);
-    expect(performance.now() - startedAt).toBeGreaterThan(990);
+    expect(performance.now() - startedAt).toBeGreaterThan(190);
     await expect(client.callTool("a")).rejects.toMatchObject({ code: ErrorCode.RateLimited, retryAfterMs: 120_000 });
     expect(seen).toHaveLength(3);
   });
@@ -171,11 +171,15 @@ describe.each([
       release = resolve;
     });
     let sent = 0;
+    let last = 400;
     const { client } = await connect(async ({ id, stream, notify, event, response }) => {
       stream({ connection });
-      for (; sent < 400; sent++) {
+      for (; sent < last; sent++) {
         if (notify("message", { level: "info", data: "x".repeat(100_000) })) continue;
-        const stalled = setTimeout(() => release(sent), 300);
+        const stalled = setTimeout(() => {
+          last = Math.min(last, sent + 5);
+          release(sent);
+        }, 300);
         await once(response, "drain");
         clearTimeout(stalled);
       }
@@ -186,7 +190,7 @@ describe.each([
     const onLog = vi.fn(() => released);
     expect(await client.callTool("a", {}, { onLog })).toEqual(DONE);
     expect(await released).toBeLessThan(400);
-    expect(onLog).toHaveBeenCalledTimes(400);
+    expect(onLog).toHaveBeenCalledTimes(last);
   });
 
   test.each([70_000, 150_000, 400_000])(
