@@ -10,8 +10,8 @@ import { assertServed, createStage } from "./stage.js";
 
 const USUAL_BYTES = 100_000;
 const ROUNDS = 5;
-/** Tenfold, with room for the collector and the processor's caches. Quadratic work would show as a hundredfold. */
-const MAX_GROWTH = 20;
+/** Two runs of one case differ by this much on a shared machine. Quadratic work would show as a hundredfold. */
+const NOISE = 1.5;
 
 const serving = (host, request) => async () => assertServed(await host.send(request));
 
@@ -42,9 +42,14 @@ const JOBS = {
   },
 };
 for (const [shape, make] of Object.entries(SHAPES)) {
-  JOBS[`request of ${shape}`] = { usual: USUAL_BYTES, work: (host, bytes) => serving(host, callWith(make(bytes))) };
+  JOBS[`request of ${shape}`] = {
+    usual: USUAL_BYTES,
+    make,
+    work: (host, bytes) => serving(host, callWith(make(bytes))),
+  };
   JOBS[`reply of ${shape}`] = {
     usual: USUAL_BYTES,
+    make,
     start: (stage) => stage.shapedBridge("event"),
     work: (host, bytes) => serving(host, toolCall("echo", { shape, bytes })),
   };
@@ -67,18 +72,38 @@ async function measure(host, work, holds) {
   return least;
 }
 
+/** How many times the time and the memory of the usual size it takes to do ten times as much. */
+async function growthOf(usual, measureAt) {
+  const [small, large] = [await measureAt(usual), await measureAt(usual * 10)];
+  return { time: large.cpuMs / small.cpuMs, memory: large.bytes / small.bytes, large };
+}
+
+/** `JSON.parse` itself is not linear for every shape, and no message can cost less than it does. */
+function growthOfParser(host, usual, make) {
+  return growthOf(usual, async (bytes) => {
+    await host.ask("keep", make(bytes));
+    return measure(host, () => host.ask("parseKept"), false);
+  });
+}
+
+const shown = ({ time, memory }) => `time ${time.toFixed(1)}×, memory ${memory.toFixed(1)}×`;
+
 export async function run(checks, { only }) {
-  for (const [name, { usual, holds, work, start = (stage) => stage.host() }] of Object.entries(JOBS)) {
+  for (const [name, { usual, holds, make, work, start = (stage) => stage.host() }] of Object.entries(JOBS)) {
     if (!name.includes(only)) continue;
     await checks.guard(name, 60_000, async () => {
       const host = await start(createStage());
       closeStreams((await work(host, usual * 10)()) ?? []);
       await measure(host, work(host, usual / 100), false);
-      const small = await measure(host, work(host, usual), holds);
-      const large = await measure(host, work(host, usual * 10), holds);
-      const [time, memory] = [large.cpuMs / small.cpuMs, large.bytes / small.bytes];
-      const detail = `time ${time.toFixed(1)}× (${large.cpuMs.toFixed(0)} ms), memory ${memory.toFixed(1)}× (${megabytes(large.bytes)})`;
-      checks.that(name, time <= MAX_GROWTH && memory > 0 && memory <= MAX_GROWTH, detail);
+      const ours = await growthOf(usual, (size) => measure(host, work(host, size), holds));
+      const parser = make && (await growthOfParser(host, usual, make));
+      const isLinear = (figure) => ours[figure] > 0 && ours[figure] <= NOISE * Math.max(10, parser?.[figure] ?? 0);
+      const detail = `${shown(ours)} (${ours.large.cpuMs.toFixed(0)} ms, ${megabytes(ours.large.bytes)})`;
+      checks.that(
+        name,
+        isLinear("time") && isLinear("memory"),
+        parser ? `${detail}; JSON.parse: ${shown(parser)}` : detail,
+      );
     });
     await stopAll();
   }

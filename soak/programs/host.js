@@ -17,5 +17,13 @@ if (transports.includes("stdio")) serveStdio(service, options);
 if (transports.includes("http")) {
   const running = await serve(service, { ...options, port });
   process.on("SIGTERM", () => running.close().then(() => process.exit()));
-  ready(running.url, { announce: (uris) => announce(service, uris) });
+  let kept;
+  ready(running.url, {
+    announce: (uris) => announce(service, uris),
+    // For comparison: what the engine's parser costs by itself, in this process.
+    keep(text) {
+      kept = text;
+    },
+    parseKept: () => void JSON.parse(kept),
+  });
 }

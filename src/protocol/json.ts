@@ -173,7 +173,8 @@ export function stringify(value: unknown): string {
     writing = false;
   }
   if (wroteExactNumber) text = text.replace(new RegExp(`"${numberMarker()}([^"]+)"`, "g"), "$1");
-  for (const [char, escaped] of LINE_BREAKS) if (text.includes(char)) text = text.replaceAll(char, escaped);
+  // Not `replaceAll`, which takes five times as long for millions of them.
+  for (const [char, escaped] of LINE_BREAKS) if (text.includes(char)) text = text.split(char).join(escaped);
   return text;
 }
 
