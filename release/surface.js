@@ -2,7 +2,6 @@
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename } from "node:path";
-import { Command } from "commander";
 import { build } from "esbuild";
 import { declarationsOf, exportsOf } from "./declarations.js";
 
@@ -39,9 +38,7 @@ function describeFlag({ flags, argChoices, defaultValue, envVar }) {
 }
 
 function describeCommand([name, { usage, flags }]) {
-  const command = new Command(name);
-  for (const addFlags of flags) addFlags(command);
-  return [`millrace ${name} ${usage}`, ...sorted(command.options.map(describeFlag))].join("\n");
+  return [`millrace ${name} ${usage}`, ...sorted(flags.map(describeFlag))].join("\n");
 }
 
 function variables() {

@@ -1,48 +1,22 @@
 // The table of commands. Their help loads this file, so it imports nothing but flags. Summaries are in overview.ts.
-import { Option } from "commander";
-import { addProtectionFlags } from "./auth-protect.js";
-import { addSignInFlags } from "./auth-sign-in.js";
-import {
-  type AddFlags,
-  addArgumentFlags,
-  addCheckFlags,
-  addJsonFlag,
-  addListenFlags,
-  addLogFlags,
-  addOutputFlags,
-  addQuestionFlags,
-  addSaveFlag,
-  addTargetFlags,
-  flagGroup,
-  wholeNumber,
-} from "./flags.js";
-import type { CommandModule } from "./invocation.js";
-import { addObserveFlags } from "./observe-flags.js";
+import type { Option } from "commander";
+import { CALL_FLAGS, CHECK_FLAGS, INSPECT_FLAGS, LIST_FLAGS, LISTEN_FLAGS, READ_FLAGS } from "./flags/client.js";
+import { CONNECT_FLAGS, SERVE_FLAGS } from "./flags/serve.js";
+import { REACH_FLAGS, SIGN_IN_FLAGS, TARGET_FLAGS } from "./flags/target.js";
+import type { Invocation } from "./invocation.js";
 import type { SUMMARIES } from "./overview.js";
-import { addConnectLimitFlags, addServeFlags, addServeLimitFlags } from "./serve-flags.js";
 
-interface CommandEntry {
+export interface CommandEntry {
   readonly usage: string;
   readonly examples: readonly string[];
-  readonly flags: readonly AddFlags[];
-  load(): Promise<CommandModule>;
+  readonly flags: readonly Option[];
+  /** `run` resolves with an exit code, or with nothing for success. */
+  load(): Promise<{ run(invocation: Invocation<object>): Promise<number> | Promise<void> }>;
 }
-
-const addInspectFlag = flagGroup("The inspector", () => [
-  new Option("--inspect", "show callers' traffic, and what it becomes upstream, on a local page"),
-]);
-
-const addInspectorFlags = flagGroup("The inspector", () => [
-  wholeNumber("--inspect-port <n>", "the page's port; 0 picks a free one", { max: 65535 }).default(0),
-  new Option("--no-open", "print the page's link, but open no browser"),
-  wholeNumber("--max-history-entries <n>", "the exchanges and messages kept", { min: 1, max: 1e6 }).default(3000),
-  wholeNumber("--max-history-bytes <n>", "their size", { min: 1 }).default(16 * 1024 * 1024, "16 MiB"),
-]);
 
 const LOCAL = "http://127.0.0.1:3000/mcp";
 const REMOTE = "https://mcp.example.com/mcp";
 const CHILD = "npx -y @modelcontextprotocol/server-everything";
-const CLIENT_FLAGS = [addJsonFlag, addOutputFlags, addTargetFlags, addSignInFlags];
 
 export const COMMANDS: Record<keyof typeof SUMMARIES, CommandEntry> = {
   serve: {
@@ -53,36 +27,26 @@ export const COMMANDS: Record<keyof typeof SUMMARIES, CommandEntry> = {
       "millrace serve --port 8080 https://old.example.com/sse",
       "MILLRACE_TOKEN=... millrace serve --host 0.0.0.0 -- python server.py",
     ],
-    flags: [
-      addServeFlags,
-      addProtectionFlags,
-      addLogFlags,
-      addObserveFlags,
-      addTargetFlags,
-      addSignInFlags,
-      addInspectFlag,
-      addInspectorFlags,
-      addServeLimitFlags,
-    ],
-    load: () => import("./serve.js"),
+    flags: SERVE_FLAGS,
+    load: () => import("./commands/serve.js"),
   },
   connect: {
     usage: "[options] <target>",
     examples: [`millrace connect ${REMOTE}`, `millrace connect ${REMOTE} --header 'X-API-Key: \${API_KEY}'`],
-    flags: [addLogFlags, addTargetFlags, addSignInFlags, addConnectLimitFlags],
-    load: () => import("./connect.js"),
+    flags: CONNECT_FLAGS,
+    load: () => import("./commands/connect.js"),
   },
   info: {
     usage: "[options] <target>",
     examples: [`millrace info ${LOCAL}`, "millrace info server.json --var tenant=acme"],
-    flags: CLIENT_FLAGS,
-    load: () => import("./info.js"),
+    flags: LIST_FLAGS,
+    load: () => import("./commands/info.js"),
   },
   list: {
     usage: "[options] <target> [tools|resources|prompts]",
     examples: [`millrace list ${LOCAL}`, `millrace list tools -- ${CHILD}`, "millrace list --config mcp.json files"],
-    flags: CLIENT_FLAGS,
-    load: () => import("./list.js"),
+    flags: LIST_FLAGS,
+    load: () => import("./commands/list.js"),
   },
   call: {
     usage: "[options] <target> <tool> [name=value...]",
@@ -91,26 +55,26 @@ export const COMMANDS: Record<keyof typeof SUMMARIES, CommandEntry> = {
       `millrace call ${LOCAL} ship --args-file order.json --answer quantity=2`,
       `millrace call get-sum a=1 b=2 -- ${CHILD}`,
     ],
-    flags: [addArgumentFlags, addQuestionFlags, addSaveFlag, ...CLIENT_FLAGS],
-    load: () => import("./call.js"),
+    flags: CALL_FLAGS,
+    load: () => import("./commands/call.js"),
   },
   read: {
     usage: "[options] <target> <uri>",
     examples: [`millrace read ${LOCAL} stock://eu`, `millrace read ${REMOTE} images://logo --output logo.png`],
-    flags: [addQuestionFlags, addSaveFlag, ...CLIENT_FLAGS],
-    load: () => import("./read.js"),
+    flags: READ_FLAGS,
+    load: () => import("./commands/read.js"),
   },
   prompt: {
     usage: "[options] <target> <prompt> [name=value...]",
     examples: [`millrace prompt args-prompt city=Oslo -- ${CHILD}`],
-    flags: [addArgumentFlags, addQuestionFlags, addSaveFlag, ...CLIENT_FLAGS],
-    load: () => import("./prompt.js"),
+    flags: CALL_FLAGS,
+    load: () => import("./commands/prompt.js"),
   },
   listen: {
     usage: "[options] <target> [uri...]",
     examples: [`millrace listen ${LOCAL}`, `millrace listen ${LOCAL} stock://eu --count 1 --json`],
-    flags: [addListenFlags, ...CLIENT_FLAGS],
-    load: () => import("./listen.js"),
+    flags: LISTEN_FLAGS,
+    load: () => import("./commands/listen.js"),
   },
   check: {
     usage: "[options] <target> [tool] [name=value...]",
@@ -119,25 +83,25 @@ export const COMMANDS: Record<keyof typeof SUMMARIES, CommandEntry> = {
       `millrace check ${LOCAL} check region=eu item=gears`,
       "millrace check server.json --json",
     ],
-    flags: [addArgumentFlags, addJsonFlag, addCheckFlags, addTargetFlags, addSignInFlags],
-    load: () => import("./check.js"),
+    flags: CHECK_FLAGS,
+    load: () => import("./commands/check.js"),
   },
   inspect: {
     usage: "[options] <target>",
     examples: [`millrace inspect ${LOCAL}`, `millrace inspect -- ${CHILD}`],
-    flags: [addInspectorFlags, addOutputFlags, addTargetFlags, addSignInFlags],
-    load: () => import("./inspect.js"),
+    flags: INSPECT_FLAGS,
+    load: () => import("./commands/inspect.js"),
   },
   login: {
     usage: "[options] <target>",
     examples: [`millrace login ${REMOTE}`, `millrace login ${REMOTE} --grant device --scope read --scope write`],
-    flags: [addSignInFlags, addTargetFlags],
-    load: () => import("./login.js"),
+    flags: [...SIGN_IN_FLAGS, ...REACH_FLAGS],
+    load: () => import("./commands/login.js"),
   },
   logout: {
     usage: "[options] <target>",
     examples: [`millrace logout ${REMOTE}`],
-    flags: [addTargetFlags, addSignInFlags],
-    load: () => import("./logout.js"),
+    flags: TARGET_FLAGS,
+    load: () => import("./commands/logout.js"),
   },
 };

@@ -3,7 +3,7 @@ import { hideHeader, hideSecrets } from "./secrets.js";
 /** curl writes these itself. */
 const IMPLIED = new Set(["content-length", "transfer-encoding", "connection"]);
 
-interface Sent {
+export interface Sent {
   readonly method: string;
   readonly url: string;
   readonly headers: Record<string, string>;

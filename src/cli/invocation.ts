@@ -1,3 +1,4 @@
+/** A parsed command line. */
 export interface Invocation<Flags> {
   readonly name: string;
   /** The words that are not flags, up to "--". */
@@ -7,9 +8,4 @@ export interface Invocation<Flags> {
   readonly flags: Flags;
   /** Aborts on the first SIGINT, SIGTERM or SIGHUP. A second one ends the process at once. */
   readonly signal: AbortSignal;
-}
-
-export interface CommandModule {
-  /** The process ends when this settles: with the exit code that it gives, or with that of its error. */
-  run(invocation: Invocation<object>): Promise<number>;
 }

@@ -9,8 +9,11 @@ const QUOTED_MEMBER = /\\"([\w.-]{1,64})\\"(\s*:\s*)\\"(?:[^"\\]|\\\\\\"|\\[^"])
 const QUERY_PARAMETER = /([?&])([\w.-]{1,64})=[^&#\s"\\]+/g;
 /** Hiding a shorter value would garble the rest, and so give it away. */
 const MIN_LENGTH = 6;
+const SCHEME = /^(Bearer|Basic|DPoP) +/i;
+export const CUT_MARGIN = 64 * 1024;
 
-const known = new Set<string>();
+/** The longest comes first: to hide a part of it would leave the rest to be seen. */
+const known: string[] = [];
 
 function isSecretName(name: string): boolean {
   return SECRET_NAME.test(name) && !PLAIN_NAME.test(name);
@@ -18,13 +21,14 @@ function isSecretName(name: string): boolean {
 
 /** From now on this value is hidden wherever it shows. */
 export function keepSecret(value: string): void {
-  if (value.length < MIN_LENGTH) return;
-  known.add(value).add(encodeURIComponent(value)).add(JSON.stringify(value).slice(1, -1));
+  if (value.length < MIN_LENGTH || known.includes(value)) return;
+  known.push(...new Set([value, encodeURIComponent(value), JSON.stringify(value).slice(1, -1)]));
+  known.sort((a, b) => b.length - a.length);
 }
 
 export function keepSecretHeaders(headers: Record<string, string>): void {
   for (const [name, value] of Object.entries(headers)) {
-    if (isSecretName(name)) keepSecret(value.replace(/^(Bearer|Basic|DPoP) +/i, ""));
+    if (isSecretName(name)) keepSecret(value.replace(SCHEME, ""));
   }
 }
 
@@ -41,8 +45,13 @@ export function hideSecrets(text: string): string {
     .replace(JSON_MEMBER, (whole, name, colon) => (isSecretName(name) ? `"${name}"${colon}"${HIDDEN}"` : whole));
 }
 
+/** The start of a long text. The cut comes last, and the margin lets a secret that straddles it be seen whole. */
+export function hideAndCut(text: string, length: number): string {
+  return hideSecrets(text.slice(0, length + CUT_MARGIN)).slice(0, length);
+}
+
 /** A header's value as it may be shown. The scheme of a credential stays. */
 export function hideHeader(name: string, value: string): string {
   if (!isSecretName(name) && name !== "dpop") return hideSecrets(value);
-  return `${/^(Bearer|Basic|DPoP) /i.exec(value)?.[0] ?? ""}${HIDDEN}`;
+  return `${SCHEME.exec(value)?.[0] ?? ""}${HIDDEN}`;
 }

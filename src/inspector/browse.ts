@@ -1,7 +1,7 @@
 // The Tools, Resources and Prompts tabs.
-import type { Catalog, Item } from "../cli/inspect-types.js";
+import type { Catalog, Item } from "../cli/inspect/types.js";
 import { post } from "./api.js";
-import { showFault, showItem } from "./call.js";
+import { showItem } from "./call.js";
 import { button, h } from "./dom.js";
 import { createPicker, type Row } from "./picker.js";
 
@@ -9,7 +9,8 @@ export function createBrowser(onServer: (name: string) => void) {
   const pickers = ["Tools", "Resources", "Prompts"].map((name) => createPicker(name, button("Refresh", refresh)));
   /** A row outlives a refresh, with its form and its call, unless its item has changed. */
   let rows = new Map<string, Row>();
-  let state: "idle" | "loading" | "stale" = "idle";
+  let isLoading = false;
+  let isStale = false;
 
   function show({ server, items, faults }: Catalog, cause?: string): void {
     if (server) onServer(server);
@@ -18,20 +19,21 @@ export function createBrowser(onServer: (name: string) => void) {
       const tab = picker.name.toLowerCase() as Item["tab"];
       const fault = cause ?? faults[tab];
       const listed = new Set(items.flatMap((item) => (item.tab === tab && rows.get(item.handle)) || []));
-      picker.list.parentElement?.querySelector(".fault")?.remove();
-      if (fault) picker.list.before(showFault(`${fault}. The Network tab shows what was sent.`));
-      picker.show([...listed], fault ? "" : `The server lists no ${tab}.`);
+      if (fault) picker.show([...listed], "", `${fault}. The Network tab shows what was sent.`);
+      else picker.show([...listed], `The server lists no ${tab}.`);
     }
   }
 
+  /** Changes that come while the lists load are caught up with by one more load. */
   async function refresh(): Promise<void> {
-    const isBusy = state !== "idle";
-    state = isBusy ? "stale" : "loading";
-    if (isBusy) return;
-    await post("/catalog", {}, show).catch((error) => show({ items: [], faults: {} }, error.message));
-    const isStale = state === "stale";
-    state = "idle";
-    if (isStale) await refresh();
+    isStale = true;
+    if (isLoading) return;
+    isLoading = true;
+    while (isStale) {
+      isStale = false;
+      await post("/catalog", {}, show).catch((error) => show({ items: [], faults: {} }, error.message));
+    }
+    isLoading = false;
   }
 
   for (const picker of pickers) picker.show([], "Asking the server…");

@@ -1,5 +1,5 @@
 // Shows what a server sent. It chooses the words and the bytes, never the markup, and nothing is fetched for it.
-import type { Part } from "../cli/inspect-types.js";
+import type { Part } from "../cli/inspect/types.js";
 import { code, h, prose } from "./dom.js";
 
 /** Not SVG, which is a document with scripts once it is opened by itself. */

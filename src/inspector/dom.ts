@@ -33,6 +33,10 @@ export function fold(summary: Child | Child[], open: boolean, ...children: Child
   return h("details", { open }, h("summary", {}, summary), children);
 }
 
+export function fault(message: string): HTMLElement {
+  return h("p.fault", { role: "alert" }, message);
+}
+
 export function duration(ms: number): string {
   return ms < 1000 ? `${ms.toFixed(ms < 10 ? 1 : 0)} ms` : `${(ms / 1000).toFixed(1)} s`;
 }

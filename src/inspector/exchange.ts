@@ -1,5 +1,5 @@
 // The details of an exchange and of a message.
-import type { Exchange, Message, Party } from "../cli/inspect-types.js";
+import type { Exchange, Message, Party } from "../cli/inspect/types.js";
 import { button, type Child, code, duration, fold, h } from "./dom.js";
 
 /** More messages than this start folded. */

@@ -1,4 +1,4 @@
-import type { FormField, Words } from "../cli/inspect-types.js";
+import type { FormField, Words } from "../cli/inspect/types.js";
 import { type Child, h } from "./dom.js";
 
 /** A form whose empty fields are left out. `submit` gets the words; the command gives them their types. */

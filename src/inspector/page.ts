@@ -1,5 +1,5 @@
 // The page's frame: its header, its tabs and their keys, and the stream that feeds them.
-import type { Update } from "../cli/inspect-types.js";
+import type { Update } from "../cli/inspect/types.js";
 import { post, SignedOut, signIn } from "./api.js";
 import { createBrowser } from "./browse.js";
 import { fill, h } from "./dom.js";

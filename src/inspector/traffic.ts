@@ -1,6 +1,6 @@
 // The Protocol and Network tabs: two views of one history, which the command bounds.
-import type { Exchange, Message, Update } from "../cli/inspect-types.js";
-import { duration, h } from "./dom.js";
+import type { Exchange, Message, Update } from "../cli/inspect/types.js";
+import { button, duration, h } from "./dom.js";
 import { messageHeading, showExchange, showStatus } from "./exchange.js";
 import { createPicker, type Row } from "./picker.js";
 
@@ -16,7 +16,7 @@ export function createTraffic(isServing: boolean) {
   const exchanges = new Map<number, Exchange>();
   const messages = new Map<number, Message>();
   const rows = new WeakMap<Exchange | Message, Row>();
-  const clear = () => h("button", { onclick: () => apply({ start: { target: "", isServing } }) }, "Clear");
+  const clear = () => button("Clear", () => apply({ start: { target: "", isServing } }));
   const protocol = createPicker("Protocol", clear());
   const network = createPicker("Network", clear());
   /** By the key of the exchange that they belong to. */

@@ -10,7 +10,7 @@ import { createMcpHandler, McpServer } from "@modelcontextprotocol/server";
 import { createHandler, createServer } from "mcp-millrace/server";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
-import { run as runCheck } from "../../src/cli/check.js";
+import { run as runCheck } from "../../src/cli/commands/check.js";
 import { needs } from "../support/needs.js";
 import { served, silentLogger } from "../support/wire.js";
 

@@ -2,12 +2,13 @@
 import fc from "fast-check";
 import { ErrorCode, McpError } from "mcp-millrace/client";
 import { expect, test } from "vitest";
-import { typeArguments } from "../../src/cli/arguments.js";
-import { didYouMean, parseJson } from "../../src/cli/input.js";
-import { explain } from "../../src/cli/run.js";
-import { describeType, fieldsOf } from "../../src/cli/schema.js";
+import { explain } from "../../src/cli/explain.js";
+import { typeArguments } from "../../src/cli/input/arguments.js";
+import { describeType, fieldsOf } from "../../src/cli/input/fields.js";
+import { parseJson } from "../../src/cli/input/json.js";
+import { didYouMean } from "../../src/cli/input/suggest.js";
 import { hideSecrets } from "../../src/cli/secrets.js";
-import { safeText } from "../../src/cli/terminal.js";
+import { safeText } from "../../src/cli/terminal/output.js";
 
 const SEEDED = { seed: 7, numRuns: 300 };
 const $defs = { count: { type: "integer" }, loop: { type: "array", items: { $ref: "#/$defs/loop" } } };

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { createRecorder } from "../../src/cli/inspect-recorder.js";
+import { createRecorder } from "../../src/cli/inspect/recorder.js";
 
 function setUp() {
   const kept = new Map();

@@ -1,10 +1,8 @@
 // Who can reach the server: web pages, strangers without a token, and the public.
 import { lookup } from "node:dns/promises";
 import { BlockList, isIP } from "node:net";
-import type { JsonObject } from "../../client.js";
-import { endSession, initializeProbe, streamProbe } from "./generations.js";
-import { modernProbe, type Seen } from "./probe.js";
-import type { Rule, Subject } from "./rule.js";
+import { discoverProbe, initializeProbe, streamProbe } from "./probes.js";
+import { breachUnless, findOnce, firstBreach, type Rule } from "./rule.js";
 
 const WELL_KNOWN = "/.well-known/oauth-protected-resource";
 const LOCAL_NAME = /^[^.:]+$|\.(localhost|local|internal|lan|home\.arpa)\.?$/;
@@ -26,26 +24,24 @@ async function whyNotPublic(url: string): Promise<string | undefined> {
 }
 
 /** The first reply that holds protected-resource metadata, else the last one tried; nothing for an open server. */
-async function findMetadata({ send, url }: Subject) {
-  const challenge = await send(modernProbe("server/discover", {}, { authorization: undefined }));
+const findMetadata = findOnce(async ({ send, url }) => {
+  const challenge = await send(discoverProbe({ authorization: undefined }));
   if (challenge.status !== 401) return undefined;
   const { origin, pathname } = new URL(url);
   const named = /resource_metadata="([^"]+)"/.exec(String(challenge.headers["www-authenticate"]))?.[1];
   // A server must not steer us into our own network.
   const mayFollow = named && URL.canParse(named) && (new URL(named).origin === origin || !(await whyNotPublic(named)));
   const places = mayFollow ? [named] : [origin + WELL_KNOWN + pathname.replace(/\/$/, ""), origin + WELL_KNOWN];
-  let seen: Seen = challenge;
+  let seen = challenge;
   for (const place of places) {
     seen = await send({ method: "GET", url: place, headers: { accept: "application/json", authorization: undefined } });
     if (seen.status === 200) break;
   }
   return { challenge, named, seen, metadata: seen.status === 200 ? seen.messages[0] : undefined };
-}
+});
 
-function metadataProblem({ resource, authorization_servers: issuers }: JsonObject, url: string): string | undefined {
-  if (!Array.isArray(issuers) || issuers.length === 0) return "the metadata lists no authorization_servers";
-  const covers = typeof resource === "string" && `${url.split("?")[0]}/`.startsWith(resource.replace(/\/?$/, "/"));
-  return covers ? undefined : `the metadata is for the resource ${JSON.stringify(resource)}`;
+function covers(resource: unknown, url: string): boolean {
+  return typeof resource === "string" && `${url.split("?")[0]}/`.startsWith(resource.replace(/\/?$/, "/"));
 }
 
 const OPEN = { skipped: "a request without a token gets no 401" };
@@ -55,9 +51,9 @@ export const PUBLIC_URL_RULE: Rule = {
   level: "MUST",
   rule: "A remote in a registry's server.json can be reached by the public",
   fix: "Publish a URL on a public host",
-  async run({ url, generations: { discovery } }) {
+  async run({ url, discovery }) {
     const problem = await whyNotPublic(url);
-    return problem || discovery.status === 0 ? { seen: discovery, problem } : undefined;
+    return breachUnless(!problem && discovery.status !== 0, discovery, problem);
   },
 };
 
@@ -66,19 +62,15 @@ export const ORIGIN_RULE: Rule = {
   level: "MUST",
   rule: "A request from a foreign Origin gets 403",
   fix: "Check Origin against a list of allowed origins. Without that, any web page can reach a local server by DNS rebinding",
-  async run({ send, generations: { modern, legacy, sse } }) {
+  run({ send, modern, legacy, sse }) {
     const headers = { origin: "https://millrace-check.invalid" };
     const probes = [
-      modern && modernProbe("server/discover", {}, headers),
+      modern && discoverProbe(headers),
       legacy && initializeProbe(headers),
       sse && streamProbe(sse, headers),
     ];
-    for (const probe of probes) {
-      const seen = probe && (await send(probe));
-      if (seen) await endSession(send, seen);
-      if (seen && seen.status !== 403) return { seen };
-    }
-    return undefined;
+    const spoken = probes.flatMap((probe) => probe || []);
+    return firstBreach(send, spoken, (seen) => breachUnless(seen.status === 403, seen));
   },
 };
 
@@ -90,10 +82,8 @@ export const AUTH_RULES: Rule[] = [
     fix: "Serve protected-resource metadata (RFC 9728), and name it in WWW-Authenticate. A fixed token needs neither",
     async run(subject) {
       const found = await findMetadata(subject);
-      if (!found) return OPEN;
-      return found.named || found.metadata
-        ? undefined
-        : { seen: found.challenge, problem: "401 names no metadata, and none is at the well-known URLs" };
+      const problem = "401 names no metadata, and none is at the well-known URLs";
+      return found ? breachUnless(found.named || found.metadata, found.challenge, problem) : OPEN;
     },
   },
   {
@@ -105,12 +95,13 @@ export const AUTH_RULES: Rule[] = [
       const found = await findMetadata(subject);
       if (!found) return OPEN;
       const { named, metadata, seen } = found;
-      if (!metadata)
-        return named
-          ? { seen, problem: `no metadata was to be had from ${named}` }
-          : { skipped: "there is no metadata" };
-      const problem = metadataProblem(metadata, subject.url);
-      return problem ? { seen, problem } : undefined;
+      if (!metadata && !named) return { skipped: "there is no metadata" };
+      if (!metadata) return { seen, problem: `no metadata was to be had from ${named}` };
+      const { resource, authorization_servers: issuers } = metadata;
+      const hasIssuer = Array.isArray(issuers) && issuers.length > 0;
+      if (!hasIssuer) return { seen, problem: "the metadata lists no authorization_servers" };
+      const problem = `the metadata is for the resource ${JSON.stringify(resource)}`;
+      return breachUnless(covers(resource, subject.url), seen, problem);
     },
   },
 ];

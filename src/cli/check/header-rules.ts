@@ -1,60 +1,51 @@
 // Streamable HTTP, "Request Metadata".
 import type { JsonObject } from "../../client.js";
-import { isObject } from "../input.js";
-import { base64Header, errorOf, MODERN, modernProbe, type Probe, resultOf } from "./probe.js";
-import { expectRefusals, type Outcome, type Rule, type Subject } from "./rule.js";
+import { isObject, membersOf } from "../input/json.js";
+import { discoverProbe, FUTURE, MODERN, modernProbe, type Probe } from "./probes.js";
+import { breachUnless, expectRefusals, type Outcome, type Rule } from "./rule.js";
+import { errorOf, resultOf, type Send } from "./send.js";
 
 const MISMATCH = -32020;
 const REFUSE = "Answer 400 with error -32020";
 /** A server that skips a check goes on to look for this tool, and runs nothing. */
 const NO_TOOL = "millrace-check-no-such-tool";
 
-const discover = (headers: Probe["headers"], version?: string) => modernProbe("server/discover", {}, headers, version);
-const callNothing = (header: string | undefined) =>
-  modernProbe("tools/call", { name: NO_TOOL }, { "mcp-name": header });
+const inBase64 = (text: string) => `=?base64?${Buffer.from(text).toString("base64")}?=`;
+const asHeader = (text: string) => (/^(?!=\?)[!-~]([ -~]*[!-~])?$/.test(text) ? text : inBase64(text));
+const callNothing = (header?: string) => modernProbe("tools/call", { name: NO_TOOL }, { "mcp-name": header });
+const discoverAs = (header?: string) => discoverProbe({ "mcp-method": header });
+const expectMismatches = (send: Send, probes: Probe[]) => expectRefusals(send, 400, MISMATCH, probes);
 
-function mismatches(id: string, rule: string, fix: string, probes: Probe[]): Rule {
-  return { id, level: "MUST", rule, fix, run: ({ send }) => expectRefusals(send, 400, MISMATCH, probes) };
-}
-
-async function expectNoMismatch({ send }: Subject, probe: Probe): Promise<Outcome> {
+async function expectMatch(send: Send, probe: Probe): Promise<Outcome> {
   const seen = await send(probe);
-  return errorOf(seen)?.code === MISMATCH || !(errorOf(seen) ?? resultOf(seen)) ? { seen } : undefined;
+  return breachUnless(errorOf(seen) ? errorOf(seen)?.code !== MISMATCH : resultOf(seen), seen);
 }
-
-type Mirrored = { header: string; value: string | number | boolean };
 
 /** The arguments that the schema mirrors, and that have a value. */
-function mirroredIn(schema: unknown, value: unknown): Mirrored[] {
+function mirroredIn(schema: unknown, value: unknown): { header: string; value: unknown }[] {
   if (!isObject(schema) || value == null) return [];
   const name = schema["x-mcp-header"];
-  if (typeof name === "string")
-    return [{ header: `mcp-param-${name.toLowerCase()}`, value: value as Mirrored["value"] }];
-  const properties = Object.entries(isObject(schema.properties) ? schema.properties : {});
+  if (typeof name === "string") return [{ header: `mcp-param-${name.toLowerCase()}`, value }];
+  const properties = Object.entries(membersOf(schema.properties));
   return properties.flatMap(([key, property]) => mirroredIn(property, (value as JsonObject)[key]));
 }
 
-const plainHeader = (text: string) => (/^(?!=\?)[!-~]([ -~]*[!-~])?$/.test(text) ? text : base64Header(text));
-
-/** A rule that calls the named tool, with one mirrored header of the given type changed. */
+/** A rule that calls the named tool. `call` changes the header of one mirrored argument of the given type. */
 function withNamedTool(
   type: "string" | "number" | "any",
-  run: (subject: Subject, call: (header: string | undefined) => Probe, value: string) => Promise<Outcome>,
+  run: (send: Send, call: (header?: string) => Probe, value: string) => Promise<Outcome>,
 ): Rule["run"] {
-  return (subject) => {
-    if (!subject.named) return { skipped: "name a tool with a mirrored argument, which will be run" };
-    const { tool, args } = subject.named;
+  return ({ named, send }) => {
+    if (!named) return { skipped: "name a tool with a mirrored argument, which will be run" };
+    const { tool, args } = named;
     const mirrored = mirroredIn(tool.inputSchema, args);
     const changed = mirrored.find(({ value }) => type === "any" || typeof value === type);
     if (!changed) return { skipped: `${tool.name} was given no mirrored argument of that kind` };
-    const headers = Object.fromEntries(mirrored.map(({ header, value }) => [header, plainHeader(String(value))]));
-    const call = (header: string | undefined) =>
-      modernProbe(
-        "tools/call",
-        { name: tool.name, arguments: args },
-        { "mcp-name": plainHeader(tool.name), ...headers, [changed.header]: header },
-      );
-    return run(subject, call, String(changed.value));
+    const entries = mirrored.map(({ header, value }) => [header, asHeader(String(value))]);
+    const headers = { "mcp-name": asHeader(tool.name), ...Object.fromEntries(entries) };
+    const call = (header?: string) =>
+      modernProbe("tools/call", { name: tool.name, arguments: args }, { ...headers, [changed.header]: header });
+    return run(send, call, String(changed.value));
   };
 }
 
@@ -64,69 +55,64 @@ export const HEADER_RULES: Rule[] = [
     level: "MUST",
     rule: "MCP-Protocol-Version is required, and must match the body",
     fix: `${REFUSE} when it is missing or differs from _meta`,
-    run: ({ send, generations: { legacy } }) =>
-      expectRefusals(send, 400, MISMATCH, [
-        // A server that has legacy callers may take a request without the header for one of 2025-03-26.
-        ...(legacy ? [] : [discover({ "mcp-protocol-version": undefined })]),
-        discover({ "mcp-protocol-version": MODERN }, "2099-01-01"),
-      ]),
+    run({ send, legacy }) {
+      // A server that has legacy callers may take a request without the header for one of 2025-03-26.
+      const missing = legacy ? [] : [discoverProbe({ "mcp-protocol-version": undefined })];
+      return expectMismatches(send, [...missing, discoverProbe({ "mcp-protocol-version": MODERN }, FUTURE)]);
+    },
   },
-  mismatches(
-    "method-header",
-    "Mcp-Method is required, and must match the body",
-    `${REFUSE} when it is missing or differs, even in case`,
-    [
-      discover({ "mcp-method": undefined }),
-      discover({ "mcp-method": "tools/list" }),
-      discover({ "mcp-method": "SERVER/DISCOVER" }),
-    ],
-  ),
-  mismatches(
-    "name-header",
-    "Mcp-Name is required for a call, and must match the body",
-    `${REFUSE} when it is missing or differs, before looking up the name`,
-    [callNothing(undefined), callNothing(`${NO_TOOL}-either`)],
-  ),
+  {
+    id: "method-header",
+    level: "MUST",
+    rule: "Mcp-Method is required, and must match the body",
+    fix: `${REFUSE} when it is missing or differs, even in case`,
+    run: ({ send }) => expectMismatches(send, [discoverAs(), discoverAs("tools/list"), discoverAs("SERVER/DISCOVER")]),
+  },
+  {
+    id: "name-header",
+    level: "MUST",
+    rule: "Mcp-Name is required for a call, and must match the body",
+    fix: `${REFUSE} when it is missing or differs, before looking up the name`,
+    run: ({ send }) => expectMismatches(send, [callNothing(), callNothing(`${NO_TOOL}-either`)]),
+  },
   {
     id: "base64-name",
     level: "MUST",
     rule: "A Base64 Mcp-Name is decoded before it is compared",
     fix: "Decode =?base64?…?= as UTF-8, and refuse only what then differs or is broken",
-    run: async (subject) =>
-      (await expectNoMismatch(subject, callNothing(base64Header(NO_TOOL)))) ??
-      expectRefusals(subject.send, 400, MISMATCH, [callNothing(base64Header("other")), callNothing("=?base64?!!!?=")]),
+    run: async ({ send }) =>
+      (await expectMatch(send, callNothing(inBase64(NO_TOOL)))) ??
+      expectMismatches(send, [callNothing(inBase64("other")), callNothing("=?base64?!!!?=")]),
   },
   {
     id: "annotations",
     level: "MUST",
     rule: "Every x-mcp-header annotation is valid",
     fix: "Use a unique header name, on a string, integer or boolean reached through properties alone. Clients drop other tools",
-    run: async ({ invalidTools, send }) =>
-      invalidTools.length > 0
-        ? { seen: await send(modernProbe("tools/list")), problem: invalidTools.join("; ") }
-        : undefined,
+    async run({ invalidTools, send }) {
+      if (invalidTools.length === 0) return undefined;
+      return { seen: await send(modernProbe("tools/list")), problem: invalidTools.join("; ") };
+    },
   },
   {
     id: "param-header",
     level: "MUST",
     rule: "A mirrored argument's Mcp-Param header is required, and must match the body",
     fix: `${REFUSE} before the tool runs`,
-    run: withNamedTool("any", ({ send }, call) =>
-      expectRefusals(send, 400, MISMATCH, [call(undefined), call("millrace-check")]),
-    ),
+    run: withNamedTool("any", (send, call) => expectMismatches(send, [call(), call("millrace-check")])),
   },
   {
     id: "base64-param",
     level: "MUST",
     rule: "A Base64 Mcp-Param header is decoded before it is compared",
     fix: "Decode =?base64?…?= as UTF-8",
-    run: withNamedTool("string", (subject, call, value) => expectNoMismatch(subject, call(base64Header(value)))),
+    run: withNamedTool("string", (send, call, value) => expectMatch(send, call(inBase64(value)))),
   },
   {
     id: "integer-param",
     level: "SHOULD",
     rule: "A mirrored integer is compared as a number",
     fix: "Take 42.0 in the header as equal to 42 in the body",
-    run: withNamedTool("number", (subject, call, value) => expectNoMismatch(subject, call(`${value}.0`))),
+    run: withNamedTool("number", (send, call, value) => expectMatch(send, call(`${value}.0`))),
   },
 ];

@@ -1,18 +1,20 @@
 // What a modern server answers to each kind of message.
-import { isObject } from "../input.js";
-import { endSession, streamProbe } from "./generations.js";
-import { errorOf, isStream, MODERN, modernProbe, postProbe, resultOf, type Seen } from "./probe.js";
-import { expectRefusals, type Outcome, type Rule, type Subject } from "./rule.js";
+import { isObject, membersOf } from "../input/json.js";
+import { EVERY_LIST } from "../target/client.js";
+import { discoverProbe, FUTURE, MODERN, modernProbe, type Probe, postProbe, streamProbe } from "./probes.js";
+import { breachUnless, expectRefusals, findOnce, firstBreach, type Outcome, type Rule } from "./rule.js";
+import { errorOf, isStream, resultOf, type Seen } from "./send.js";
 
-const listens = new WeakMap<Subject, Promise<Seen>>();
+const ACKNOWLEDGED = "notifications/subscriptions/acknowledged";
+
+const listen = findOnce(({ send }) =>
+  send({ ...modernProbe("subscriptions/listen", { notifications: EVERY_LIST }), firstEventOnly: true }),
+);
 
 /** A rule about the one listen stream that we open. */
 function onListenStream(judge: (seen: Seen) => Outcome): Rule["run"] {
   return async (subject) => {
-    const notifications = { toolsListChanged: true, promptsListChanged: true, resourcesListChanged: true };
-    const probe = { ...modernProbe("subscriptions/listen", { notifications }), firstEventOnly: true };
-    if (!listens.has(subject)) listens.set(subject, subject.send(probe));
-    const seen = (await listens.get(subject)) as Seen;
+    const seen = await listen(subject);
     const { tools, prompts, resources } = subject.capabilities;
     const announces = tools?.listChanged || prompts?.listChanged || resources?.listChanged || resources?.subscribe;
     return errorOf(seen) && !announces ? { skipped: "the server announces no changes" } : judge(seen);
@@ -21,24 +23,34 @@ function onListenStream(judge: (seen: Seen) => Outcome): Rule["run"] {
 
 const isHeldBack = (seen: Seen) => seen.timedOut && !seen.firstEvent;
 
+/** An error is another rule's business. */
+function judgeCacheHints(seen: Seen): Outcome {
+  const result = resultOf(seen);
+  if (!result) return undefined;
+  const { ttlMs, cacheScope } = result;
+  const areValid =
+    Number.isInteger(ttlMs) && Number(ttlMs) >= 0 && (cacheScope === "public" || cacheScope === "private");
+  const hints = `ttlMs ${JSON.stringify(ttlMs)} and cacheScope ${JSON.stringify(cacheScope)}`;
+  return breachUnless(areValid, seen, `${seen.sent.headers["mcp-method"]} has ${hints}`);
+}
+
 export const REPLY_RULES: Rule[] = [
   {
     id: "discover",
     level: "MUST",
     rule: "server/discover gives the supported versions and the capabilities",
     fix: "Implement server/discover",
-    run: ({ generations: { discovery } }) =>
-      isObject(resultOf(discovery)?.capabilities) ? undefined : { seen: discovery },
+    run: ({ discovery }) => breachUnless(isObject(resultOf(discovery)?.capabilities), discovery),
   },
   {
     id: "request-meta",
     level: "MUST",
     rule: "A request without the client's capabilities in _meta is refused",
     fix: "Answer 400 with error -32602",
-    run: ({ send }) =>
-      expectRefusals(send, 400, -32602, [
-        modernProbe("server/discover", { _meta: { "io.modelcontextprotocol/protocolVersion": MODERN } }),
-      ]),
+    run({ send }) {
+      const _meta = { "io.modelcontextprotocol/protocolVersion": MODERN };
+      return expectRefusals(send, 400, -32602, [modernProbe("server/discover", { _meta })]);
+    },
   },
   {
     id: "unknown-method",
@@ -53,12 +65,10 @@ export const REPLY_RULES: Rule[] = [
     rule: "An unknown version is refused, with a list of the supported ones",
     fix: "Answer 400 with error -32022 and data.supported",
     async run({ send }) {
-      const seen = await send(modernProbe("server/discover", {}, {}, "2099-01-01"));
+      const seen = await send(discoverProbe({}, FUTURE));
       const { code, data } = errorOf(seen) ?? {};
       if (seen.status !== 400 || code !== -32022) return { seen };
-      return isObject(data) && Array.isArray(data.supported)
-        ? undefined
-        : { seen, problem: "the error has no data.supported" };
+      return breachUnless(Array.isArray(membersOf(data).supported), seen, "the error has no data.supported");
     },
   },
   {
@@ -68,10 +78,8 @@ export const REPLY_RULES: Rule[] = [
     fix: "Answer 202 with no body",
     async run({ send }) {
       const method = "notifications/millrace-check";
-      const seen = await send(
-        postProbe({ jsonrpc: "2.0", method }, { "mcp-protocol-version": MODERN, "mcp-method": method }),
-      );
-      return (seen.status === 202 && seen.bytes === 0) || seen.status >= 400 ? undefined : { seen };
+      const seen = await send(postProbe({ method }, { "mcp-protocol-version": MODERN, "mcp-method": method }));
+      return breachUnless((seen.status === 202 && seen.bytes === 0) || seen.status >= 400, seen);
     },
   },
   {
@@ -79,12 +87,11 @@ export const REPLY_RULES: Rule[] = [
     level: "SHOULD",
     rule: "GET and DELETE get 405, or at least a refusal where legacy sessions are served too",
     fix: "Answer 405 to both",
-    async run({ send, generations: { legacy } }) {
-      for (const probe of [streamProbe(), { method: "DELETE" as const, headers: {} }]) {
-        const seen = await send({ ...probe, headers: { ...probe.headers, "mcp-protocol-version": MODERN } });
-        if (legacy ? seen.status < 400 || seen.status >= 500 : seen.status !== 405) return { seen };
-      }
-      return undefined;
+    run({ send, legacy }) {
+      const headers = { "mcp-protocol-version": MODERN };
+      const probes: Probe[] = [streamProbe(undefined, headers), { method: "DELETE", headers }];
+      const isRefusal = ({ status }: Seen) => (legacy ? status >= 400 && status < 500 : status === 405);
+      return firstBreach(send, probes, (seen) => breachUnless(isRefusal(seen), seen));
     },
   },
   {
@@ -93,12 +100,9 @@ export const REPLY_RULES: Rule[] = [
     rule: "A modern request's session and event ids are ignored, and it is given none",
     fix: "Neither read nor set Mcp-Session-Id on a modern request",
     async run({ send }) {
-      const seen = await send(
-        modernProbe("server/discover", {}, { "mcp-session-id": "millrace-check", "last-event-id": "1" }),
-      );
-      await endSession(send, seen);
+      const seen = await send(discoverProbe({ "mcp-session-id": "millrace-check", "last-event-id": "1" }));
       if (seen.headers["mcp-session-id"]) return { seen, problem: "the reply has an Mcp-Session-Id header" };
-      return resultOf(seen) ? undefined : { seen };
+      return breachUnless(resultOf(seen), seen);
     },
   },
   {
@@ -106,25 +110,10 @@ export const REPLY_RULES: Rule[] = [
     level: "MUST",
     rule: "Discovery and lists carry ttlMs and cacheScope",
     fix: 'Add ttlMs (0 or more) and cacheScope ("public" or "private") to the result',
-    async run({ send, capabilities: { tools, prompts, resources } }) {
-      const methods = [
-        "server/discover",
-        tools && "tools/list",
-        prompts && "prompts/list",
-        resources && "resources/list",
-        resources && "resources/templates/list",
-      ];
-      for (const method of methods.filter((name) => name !== undefined)) {
-        const seen = await send(modernProbe(method));
-        const { ttlMs, cacheScope } = resultOf(seen) ?? { ttlMs: 0, cacheScope: "private" };
-        if (Number.isInteger(ttlMs) && Number(ttlMs) >= 0 && (cacheScope === "public" || cacheScope === "private"))
-          continue;
-        return {
-          seen,
-          problem: `${method} has ttlMs ${JSON.stringify(ttlMs)} and cacheScope ${JSON.stringify(cacheScope)}`,
-        };
-      }
-      return undefined;
+    run({ send, capabilities }) {
+      const lists = (["tools", "prompts", "resources"] as const).filter((name) => capabilities[name]);
+      const paths = capabilities.resources ? [...lists, "resources/templates"] : lists;
+      return firstBreach(send, [discoverProbe(), ...paths.map((path) => modernProbe(`${path}/list`))], judgeCacheHints);
     },
   },
   {
@@ -136,10 +125,9 @@ export const REPLY_RULES: Rule[] = [
       if (isHeldBack(seen)) return { skipped: "no event arrived" };
       const { method, params } = seen.messages[0] ?? {};
       if (method === undefined) return { seen };
-      if (method !== "notifications/subscriptions/acknowledged")
-        return { seen, problem: `the first message is ${method}` };
-      const id = isObject(params) && isObject(params._meta) && params._meta["io.modelcontextprotocol/subscriptionId"];
-      return id === 1 ? undefined : { seen, problem: "the acknowledgement does not carry the request's id" };
+      if (method !== ACKNOWLEDGED) return { seen, problem: `the first message is ${method}` };
+      const id = membersOf(membersOf(params)._meta)["io.modelcontextprotocol/subscriptionId"];
+      return breachUnless(id === 1, seen, "the acknowledgement does not carry the request's id");
     }),
   },
   {
@@ -148,7 +136,7 @@ export const REPLY_RULES: Rule[] = [
     rule: "A stream's events arrive while it is open",
     fix: "Turn off response buffering and compression in the proxy (nginx: proxy_buffering off), and acknowledge at once",
     run: onListenStream((seen) =>
-      isHeldBack(seen) ? { seen, problem: `no event of a listen stream arrived: ${seen.fault}` } : undefined,
+      breachUnless(!isHeldBack(seen), seen, `no event of a listen stream arrived: ${seen.fault}`),
     ),
   },
   {

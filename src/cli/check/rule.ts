@@ -1,28 +1,6 @@
-import type { JsonObject, ServerCapabilities, Tool } from "../../client.js";
-import { errorOf, type Probe, resultOf, type Seen, type Send } from "./probe.js";
-
-/** What was found out about the server before the rules run. */
-export interface Subject {
-  readonly url: string;
-  readonly send: Send;
-  readonly generations: Generations;
-  readonly capabilities: ServerCapabilities;
-  /** The tools that a client must drop, each with its reason. */
-  readonly invalidTools: readonly string[];
-  /** The one tool that may be run. */
-  readonly named?: { tool: Tool; args: JsonObject };
-  readonly isFromRegistry: boolean;
-}
-
-export interface Generations {
-  readonly modern: boolean;
-  /** The revision that `initialize` agreed on. */
-  readonly legacy?: string;
-  /** The URL of an HTTP+SSE stream. */
-  readonly sse?: string;
-  /** The reply to `server/discover`. */
-  readonly discovery: Seen;
-}
+import type { Probe } from "./probes.js";
+import { errorOf, type Seen, type Send } from "./send.js";
+import type { Subject } from "./subject.js";
 
 /** A breach, or why the rule could not be tried. Nothing means that it holds. */
 export type Outcome = { seen: Seen; problem?: string } | { skipped: string } | undefined;
@@ -35,21 +13,31 @@ export interface Rule {
   run(subject: Subject): Promise<Outcome> | Outcome;
 }
 
-/** The first of these requests that is not refused with this status and code. */
-export async function expectRefusals(send: Send, status: number, code: number, probes: Probe[]): Promise<Outcome> {
+/** Without a `problem`, the report describes the reply. */
+export function breachUnless(holds: unknown, seen: Seen, problem?: string): Outcome {
+  return holds ? undefined : { seen, problem };
+}
+
+/** Sends the probes in turn, up to the first whose reply is a breach. */
+export async function firstBreach(send: Send, probes: Probe[], judge: (seen: Seen) => Outcome): Promise<Outcome> {
   for (const probe of probes) {
-    const seen = await send(probe);
-    if (seen.status !== status || errorOf(seen)?.code !== code) return { seen };
+    const outcome = judge(await send(probe));
+    if (outcome) return outcome;
   }
   return undefined;
 }
 
-export function describeReply(seen: Seen): string {
-  if (seen.status === 0) return `no reply (${seen.fault})`;
-  if (seen.headers.location) return `HTTP ${seen.status}, a redirect to ${seen.headers.location}`;
-  if (seen.firstEvent === "endpoint") return `HTTP ${seen.status} with an HTTP+SSE stream`;
-  const error = errorOf(seen);
-  const said = error ? `error ${error.code}: ${String(error.message).slice(0, 160)}` : resultOf(seen) && "a result";
-  const body = said ?? (seen.bytes > 0 ? "a body that is no JSON-RPC response" : "no body");
-  return `HTTP ${seen.status} with ${body}${seen.fault ? `, then ${seen.fault}` : ""}`;
+export function expectRefusals(send: Send, status: number, code: number, probes: Probe[]): Promise<Outcome> {
+  return firstBreach(send, probes, (seen) =>
+    breachUnless(seen.status === status && errorOf(seen)?.code === code, seen),
+  );
+}
+
+/** For what several rules judge, so that it is asked for once. */
+export function findOnce<Found>(find: (subject: Subject) => Found): (subject: Subject) => Found {
+  const found = new WeakMap<Subject, Found>();
+  return (subject) => {
+    if (!found.has(subject)) found.set(subject, find(subject));
+    return found.get(subject) as Found;
+  };
 }

@@ -1,0 +1,82 @@
+// What is found out about a server before the rules run.
+import { createClient, type JsonObject, type ServerCapabilities, type Tool, type TrafficEvent } from "../../client.js";
+import type { CheckFlags } from "../flags/client.js";
+import { notListed, readArguments, typeArguments } from "../input/arguments.js";
+import { fieldsOf } from "../input/fields.js";
+import type { Invocation } from "../invocation.js";
+import { keepSecretHeaders } from "../secrets.js";
+import { openTarget, wireOptions } from "../target/open.js";
+import type { UrlTarget } from "../target/resolve.js";
+import { discoverProbe, initializeProbe, MODERN, streamProbe } from "./probes.js";
+import { createSend, errorOf, resultOf, type Seen, type Send } from "./send.js";
+
+export interface Subject {
+  readonly url: string;
+  readonly send: Send;
+  /** The reply to `server/discover`. */
+  readonly discovery: Seen;
+  readonly capabilities: ServerCapabilities;
+  readonly modern: boolean;
+  /** The revision that `initialize` agreed on. */
+  readonly legacy?: string;
+  /** The URL of an HTTP+SSE stream. */
+  readonly sse?: string;
+  /** The tools that a client must drop, each with its reason. */
+  readonly invalidTools: readonly string[];
+  /** The one tool that may be run. */
+  readonly named?: { tool: Tool; args: JsonObject };
+}
+
+export async function examine(
+  target: UrlTarget,
+  words: string[],
+  invocation: Invocation<CheckFlags>,
+): Promise<Subject> {
+  const { flags, signal } = invocation;
+  const [name, ...pairs] = words;
+  const given = await readArguments(pairs, flags);
+  const { url, headers, tools, invalidTools } = await visitAsClient(target, invocation);
+  const tool = tools?.find((listed) => listed.name === name);
+  if (name !== undefined && tools && !tool) throw notListed("tool", name, tools);
+  const named = tool && { tool, args: typeArguments(given, fieldsOf(tool.inputSchema)) };
+  const send = createSend(url, { ...(await wireOptions(flags)), headers, timeoutMs: flags.timeoutMs, signal });
+  return { url, send, invalidTools, named, ...(await findGenerations(url, send)) };
+}
+
+/** Our client knows the stored sign-ins, which redirects are safe to follow, and which tools a client must drop. */
+async function visitAsClient(target: UrlTarget, { flags, signal }: Invocation<CheckFlags>) {
+  const found = { url: target.url, headers: { ...target.headers }, invalidTools: [] as string[] };
+  function warn({ tool, reason }: JsonObject): void {
+    if (tool !== undefined) found.invalidTools.push(`${tool}: ${reason}`);
+  }
+  function onTraffic(event: TrafficEvent): void {
+    if (event.kind !== "request") return;
+    if (event.headers.authorization) found.headers.authorization = event.headers.authorization;
+    if (event.headers["mcp-method"] === "server/discover") found.url = event.url;
+  }
+  const logger = { debug() {}, info() {}, warn, error() {} };
+  const service = await openTarget(target, flags, { logger, onTraffic, protocol: "auto", hasPerson: false });
+  const client = createClient(service, { timeoutMs: flags.timeoutMs });
+  // Whatever is wrong, the rules will find and describe.
+  const tools = await client.listTools({ signal }).catch(() => undefined);
+  await client.close();
+  keepSecretHeaders(found.headers);
+  return { ...found, tools };
+}
+
+async function findGenerations(url: string, send: Send) {
+  const discovery = await send(discoverProbe());
+  const agreed = resultOf(await send(initializeProbe()))?.protocolVersion;
+  const legacy = typeof agreed === "string" ? agreed : undefined;
+
+  const { supportedVersions, capabilities } = resultOf(discovery) ?? {};
+  // A modern server that lacks discovery still shows itself by how it refuses, but some legacy ones refuse so too.
+  const modern = Array.isArray(supportedVersions)
+    ? supportedVersions.includes(MODERN)
+    : !legacy && discovery.status === 404 && errorOf(discovery)?.code === -32601;
+
+  // A server that answered a POST here keeps HTTP+SSE, if at all, beside it.
+  const streamUrl = modern || legacy ? new URL("sse", url.replace(/\/(\?|$)/, "$1")).href : url;
+  const sse = (await send(streamProbe(streamUrl))).firstEvent === "endpoint" ? streamUrl : undefined;
+  return { discovery, capabilities: capabilities ?? {}, modern, legacy, sse };
+}

@@ -1,0 +1,25 @@
+import { once } from "node:events";
+import { serveStdio } from "../../node.js";
+import { givenOf } from "../flags/flag.js";
+import { CONNECT_LIMITS } from "../flags/limits.js";
+import type { ConnectFlags } from "../flags/serve.js";
+import type { Invocation } from "../invocation.js";
+import { openTarget } from "../target/open.js";
+import { describeTarget, resolveTarget } from "../target/resolve.js";
+import { createJsonLog } from "../terminal/json-log.js";
+import { note, safeLine } from "../terminal/output.js";
+
+export async function run(invocation: Invocation<ConnectFlags>): Promise<void> {
+  const { flags, signal } = invocation;
+  const { target } = await resolveTarget(invocation);
+  const options = { ...givenOf(flags, CONNECT_LIMITS), logger: createJsonLog(flags.logLevel) };
+  // A host gives us no terminal, but its user has a browser.
+  const service = await openTarget(target, flags, { ...options, hasPerson: true });
+  signal.throwIfAborted();
+  if (process.stdin.isTTY) {
+    note(`Relaying stdio to ${safeLine(describeTarget(target))}. This command is for a host to run; Ctrl-C stops.`);
+  }
+  const running = serveStdio(service, options);
+  await Promise.race([running.closed, once(signal, "abort")]);
+  await running.close();
+}

@@ -1,0 +1,51 @@
+import type { Implementation, TrafficEvent } from "../../client.js";
+import type { ListFlags } from "../flags/client.js";
+import { membersOf } from "../input/json.js";
+import type { Invocation } from "../invocation.js";
+import { withClient } from "../target/client.js";
+import { describeTarget, resolveTarget } from "../target/resolve.js";
+import { paragraph, print, printJson, safeLine, stdoutStyle } from "../terminal/output.js";
+
+const TRANSPORTS = { stdio: "stdio", http: "Streamable HTTP", sse: "HTTP+SSE" };
+/** Far more than a handshake takes. */
+const MAX_HEARD = 1 << 20;
+
+export async function run(invocation: Invocation<ListFlags>): Promise<void> {
+  const { target } = await resolveTarget(invocation);
+  const wire = createWireReader();
+  const found = await withClient(target, invocation, (client) => client.discover(), wire.onTraffic);
+  const { capabilities = {}, instructions } = found;
+  const versions = wire.legacyVersions() ?? found.supportedVersions;
+  const transport = "url" in target ? wire.httpTransport() : "stdio";
+  const serverInfo = found._meta?.["io.modelcontextprotocol/serverInfo"] as Implementation | undefined;
+  if (invocation.flags.json) return printJson({ serverInfo, transport, versions, capabilities, instructions });
+
+  const offered = Object.entries(capabilities).map(([name, details]) => {
+    const features = Object.keys(membersOf(details)).filter((feature) => details[feature]);
+    return features.length > 0 ? `${name} (${features.join(", ")})` : name;
+  });
+  const rows = {
+    Server: serverInfo && `${serverInfo.title ?? serverInfo.name} ${serverInfo.version ?? ""}`,
+    About: serverInfo?.description,
+    Target: describeTarget(target),
+    Protocol: `${versions.join(", ")} over ${TRANSPORTS[transport]}`,
+    Offers: offered.join(", ") || "nothing",
+  };
+  for (const [label, value] of Object.entries(rows)) {
+    if (value) print(`${stdoutStyle("bold", label.padEnd(10))} ${safeLine(value)}`);
+  }
+  if (instructions) print(`\n${stdoutStyle("bold", "Instructions")}\n${paragraph(instructions, 2)}`);
+}
+
+/** A Service makes every server look modern, so what a server really speaks is read off the wire. */
+function createWireReader() {
+  let heard = "";
+  return {
+    onTraffic(event: TrafficEvent): void {
+      const isHeard = event.kind === "data" || (event.kind === "line" && event.direction === "received");
+      if (isHeard && heard.length < MAX_HEARD) heard += event.text;
+    },
+    legacyVersions: () => /"protocolVersion"\s*:\s*"(202[45]-[\d-]+)"/.exec(heard)?.slice(1),
+    httpTransport: (): "http" | "sse" => (/event: ?endpoint[\r\n]/.test(heard) ? "sse" : "http"),
+  };
+}

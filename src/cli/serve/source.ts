@@ -1,0 +1,85 @@
+// What `millrace serve` serves: one server, or every server of a configuration file.
+import { type Logger, McpError, type RemoteOptions, type Service } from "../../client.js";
+import { Exit, failure, messageOf, usageError } from "../failure.js";
+import type { ServeFlags } from "../flags/serve.js";
+import { TARGET_FLAGS } from "../flags/target.js";
+import type { Invocation } from "../invocation.js";
+import { openTarget, rootsFrom, wireOptions } from "../target/open.js";
+import { describeTarget, keepSecretsOf, resolveTarget } from "../target/resolve.js";
+
+interface Source {
+  readonly name: string;
+  readonly service: Service;
+  /** Runs once the port is ours. If it rejects, the command fails. */
+  start(): Promise<void>;
+}
+
+type SourceOptions = RemoteOptions & { logger: Logger };
+
+/** The other flags of a target are about one server, and credentials must never reach the rest. */
+const FOR_EVERY_SERVER = ["config", "ca", "cert", "key", "root", "trace", "storedAuthOnly"];
+
+export function openSource(invocation: Invocation<ServeFlags>, given: SourceOptions, hasAuth: boolean) {
+  const { flags, words, serverCommand } = invocation;
+  const options: SourceOptions = {
+    ...given,
+    isolate: flags.isolate,
+    roots: flags.callerRoots ? "caller" : rootsFrom(flags),
+  };
+  const namesNoServer = words.length + serverCommand.length === 0;
+  if (flags.config !== undefined && namesNoServer) return openGateway(flags.config, flags, options);
+  return openServer(invocation, options, hasAuth || flags.isolate === "session");
+}
+
+async function openGateway(file: string, flags: ServeFlags, options: SourceOptions): Promise<Source> {
+  const isMisplaced = (name: string) => name in flags && !FOR_EVERY_SERVER.includes(name);
+  const misplaced = TARGET_FLAGS.find((flag) => isMisplaced(flag.attributeName()));
+  if (misplaced) throw usageError(`${misplaced.long} is for one server`, `Set it for that server in ${file}.`);
+
+  const { createGateway } = await import("../../gateway.js");
+  const service = await createGateway(file, {
+    ...options,
+    ...(await wireOptions(flags, options.onTraffic)),
+    onConfig: ({ mcpServers }) => Object.values(mcpServers).forEach(keepSecretsOf),
+  });
+  const names = (await service.status()).map(({ name }) => name);
+  return { name: `${file}; also under their own paths: ${names.join(", ") || "none"}`, service, async start() {} };
+}
+
+async function openServer(
+  invocation: Invocation<ServeFlags>,
+  options: SourceOptions,
+  isolatesCallers: boolean,
+): Promise<Source> {
+  const { flags, signal } = invocation;
+  const { target } = await resolveTarget(invocation);
+  const open = () => openTarget(target, flags, { ...options, hasPerson: false });
+  const service = await open();
+
+  async function start(): Promise<void> {
+    // Where callers get children of their own, the one that is started here would serve nobody.
+    const trial = isolatesCallers ? await open() : service;
+    try {
+      await discover(trial, signal);
+    } catch (error) {
+      if (signal.aborted) return;
+      // A server at a URL may come up later. A command that does not run now never will.
+      if ("url" in target) options.logger.warn({ reason: messageOf(error) }, "The server does not answer yet");
+      else if (!(error instanceof McpError && error.fromPeer)) {
+        throw failure(Exit.Unreachable, messageOf(error), "Check that the command runs by itself.");
+      }
+    } finally {
+      if (trial !== service) await trial.close?.();
+    }
+  }
+  return { name: describeTarget(target), service, start };
+}
+
+/** Starts the server as a caller on the network would, so that the first of them finds it ready. */
+async function discover(service: Service, signal: AbortSignal): Promise<void> {
+  const _meta = {
+    "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+    "io.modelcontextprotocol/clientCapabilities": {},
+  };
+  await service.handle({ method: "server/discover", params: { _meta }, signal, notify() {} });
+}

@@ -1,0 +1,70 @@
+// Answers a server's questions from flags, or else from the person at the terminal.
+import type { ElicitRequest, ElicitResult, QuestionContext, SamplingRequest, SamplingResult } from "../../client.js";
+import { Exit, failure } from "../failure.js";
+import type { QuestionFlags } from "../flags/client.js";
+import { splitPair } from "../input/arguments.js";
+import { describeWord, type Field, fieldsOf, typedValue } from "../input/fields.js";
+import { canPrompt, note, safeLine, warn } from "../terminal/output.js";
+
+const dialogs = () => import("../terminal/dialogs.js");
+
+/** Both kinds are declared even without a terminal: an error that shows the question helps more than a missing tool. */
+export function createAnswers(flags: QuestionFlags) {
+  const answers = (flags.answer ?? []).map((word) => splitPair(word, "--answer"));
+  const unused = new Set(answers.map(([name]) => name));
+
+  /** Answers of one name are used in turn, and the last one stays. */
+  function answerFor(field: Field): [string, unknown][] {
+    const [answer, next] = answers.filter(([name]) => name === field.name);
+    unused.delete(field.name);
+    if (answer && next) answers.splice(answers.indexOf(answer), 1);
+    return answer ? [[field.name, typedValue(answer[1], field)]] : [];
+  }
+
+  async function fillIn(message: string, fields: Field[], signal: AbortSignal): Promise<ElicitResult> {
+    const content = Object.fromEntries(fields.flatMap(answerFor));
+    const open = fields.filter(({ name }) => !Object.hasOwn(content, name));
+    const missing = open.filter(({ needsValue }) => needsValue);
+    const isAnswered = flags.accept || open.length < fields.length;
+    if (isAnswered && missing.length === 0) return { action: "accept", content };
+    if (canPrompt()) {
+      const result = await (await dialogs()).askForm(message, isAnswered ? missing : open, signal);
+      return result.content ? { ...result, content: { ...content, ...result.content } } : result;
+    }
+    const flagsFor = (some: Field[]) => some.map((field) => `--answer ${describeWord(field)}`).join(" ");
+    const ways = missing.length > 0 ? [flagsFor(missing), "--decline"] : [flagsFor(open), "--accept", "--decline"];
+    throw unanswered(safeLine(message), ways.filter(Boolean).join(" or "));
+  }
+
+  async function visit(message: string, url: string, signal: AbortSignal): Promise<ElicitResult> {
+    const question = safeLine(`${message} (${url})`);
+    if (flags.accept) {
+      note(`Visit: ${question}`);
+      return { action: "accept" };
+    }
+    if (canPrompt()) return (await dialogs()).askToVisit(message, url, signal);
+    throw unanswered(question, "--accept or --decline");
+  }
+
+  return {
+    async onElicit(request: ElicitRequest, { signal }: QuestionContext): Promise<ElicitResult> {
+      if (flags.decline) return { action: "decline" };
+      if (request.mode === "url") return visit(request.message, request.url, signal);
+      return fillIn(request.message, fieldsOf(request.requestedSchema), signal);
+    },
+    async onSample(request: SamplingRequest, { signal }: QuestionContext): Promise<SamplingResult> {
+      if (flags.sample === undefined && !canPrompt()) throw unanswered("for a model's answer", "--sample <text>");
+      return asModelReply(flags.sample ?? (await (await dialogs()).askForSample(request, signal)));
+    },
+    warnOfUnused: () => unused.size > 0 && warn(`No question had a field named ${[...unused].join(" or ")}`),
+  };
+}
+
+/** What a person wrote in a model's place. */
+export function asModelReply(text: string): SamplingResult {
+  return { role: "assistant", content: { type: "text", text }, model: "millrace-user", stopReason: "endTurn" };
+}
+
+function unanswered(question: string, flags: string): Error {
+  return failure(Exit.Unanswered, `The server asks: ${question}`, `Run this in a terminal, or add ${flags}.`);
+}

@@ -1,0 +1,51 @@
+// A client for one command: the server's log, progress and questions on stderr, Ctrl-C, and a clean end.
+import { type CallOptions, type Client, createClient, ErrorCode, McpError, type TrafficEvent } from "../../client.js";
+import { explain } from "../explain.js";
+import { Exit } from "../failure.js";
+import type { QuestionFlags, SessionFlags } from "../flags/client.js";
+import { asText } from "../input/fields.js";
+import type { Invocation } from "../invocation.js";
+import { showStatus } from "../terminal/output.js";
+import { createRemarkLog, remark, showProgress } from "../terminal/remarks.js";
+import { createAnswers } from "./answers.js";
+import { openTarget, rootsFrom } from "./open.js";
+import type { Target } from "./resolve.js";
+
+export const EVERY_LIST = { toolsListChanged: true, resourcesListChanged: true, promptsListChanged: true };
+
+/** `work` gets the options for its main request. Ctrl-C cancels whatever runs, on the server too. */
+export async function withClient<T>(
+  target: Target,
+  { flags, signal }: Invocation<SessionFlags & QuestionFlags>,
+  work: (client: Client, options: CallOptions) => Promise<T>,
+  onTraffic?: (event: TrafficEvent) => void,
+): Promise<T> {
+  const { timeoutMs, totalTimeoutMs, maxMessageBytes, verbose } = flags;
+  const roots = rootsFrom(flags);
+  const { warnOfUnused, ...answers } = createAnswers(flags);
+  const logger = createRemarkLog(verbose);
+  const service = await openTarget(target, flags, { maxMessageBytes, logger, onTraffic });
+  const client = createClient(service, { timeoutMs, totalTimeoutMs, onRoots: roots && (() => roots), ...answers });
+  signal.throwIfAborted();
+  signal.addEventListener("abort", () => client.close());
+  try {
+    return await work(client, {
+      onProgress: showProgress,
+      logLevel: verbose ? "debug" : "info",
+      onLog: ({ level, data }) => remark(`${level}:`, asText(data)),
+    });
+  } catch (error) {
+    if (explain(error).exitCode === Exit.Unreachable) logger.showChildLines();
+    throw error;
+  } finally {
+    showStatus("");
+    warnOfUnused();
+    await client.close();
+  }
+}
+
+/** Many servers that have resources do not know of templates. */
+export function noneIfUnknown(error: unknown): never[] {
+  if (error instanceof McpError && error.code === ErrorCode.MethodNotFound) return [];
+  throw error;
+}

@@ -1,0 +1,129 @@
+// From the words and flags of a command line to the server that they name.
+import { resolveServerJson } from "../../client.js";
+import type { ServerConfig } from "../../gateway.js";
+import type { StdioOptions } from "../../node.js";
+import { usageError } from "../failure.js";
+import type { TargetFlags } from "../flags/target.js";
+import { splitPair } from "../input/arguments.js";
+import { parseJson, readText } from "../input/json.js";
+import { didYouMean } from "../input/suggest.js";
+import type { Invocation } from "../invocation.js";
+import { hideSecrets, keepSecret, keepSecretHeaders } from "../secrets.js";
+import { canPrompt, warn } from "../terminal/output.js";
+
+export interface UrlTarget extends Pick<ServerConfig, "protocol" | "signIn"> {
+  readonly url: string;
+  /** By lower-case name. */
+  readonly headers: Record<string, string>;
+  readonly isFromRegistry?: true;
+}
+
+export type Target = UrlTarget | StdioOptions;
+
+const POLICY_KEYS = ["scopes", "tools", "prompts", "resources", "routes", "rateLimit"] as const;
+
+/** The target, and the words that follow it. More than `maxWords` of them is an error. */
+export async function resolveTarget(invocation: Invocation<TargetFlags>, maxWords = 0) {
+  const { name, serverCommand, flags, signal } = invocation;
+  const [command, ...args] = serverCommand;
+  const words = [...invocation.words];
+  const help = `Run "millrace ${name} --help" for examples.`;
+  const headers = parseHeaders(flags.header ?? []);
+
+  /** Takes the first word, unless the target is given in another way. */
+  async function takeTarget(): Promise<Target> {
+    if (command !== undefined) return { command, args };
+    if (flags.config !== undefined) return fromConfig(flags.config, words.shift(), ["serve", "connect"].includes(name));
+    const address = flags.serverUrl ?? words.shift();
+    if (address === undefined) throw usageError('Name a server: a URL, or a command after "--"', help);
+    if (/^https?:\/\//i.test(address)) return { url: address, headers };
+    if (/\.jsonc?$/i.test(address)) return fromServerJson(address, headers, flags, signal);
+    throw notATarget(address);
+  }
+
+  if ([command, flags.serverUrl, flags.config].filter((way) => way !== undefined).length > 1) {
+    throw usageError('Give one target: --server-url, --config or a command after "--"');
+  }
+  const target = await takeTarget();
+  if (flags.var && !("isFromRegistry" in target)) throw usageError("--var is for a server.json");
+  if (words.length > maxWords) throw usageError(`"${words[maxWords]}" is one word too many`, help);
+  if ("url" in target) keepSecretHeaders(Object.assign(target.headers, headers));
+  else if (flags.header || flags.transport) throw usageError("--header and --transport need a server with a URL");
+  return { target, words };
+}
+
+/** The target as it may be shown. A command's arguments often hold secrets, so they are left out. */
+export function describeTarget(target: Target): string {
+  return "url" in target ? hideSecrets(target.url) : target.command;
+}
+
+function notATarget(word: string): Error {
+  const isAddress = /^(localhost|[\w-]+(\.[\w-]+)+|\[[\da-f:]+\])(:\d+|\/)/i.test(word);
+  const scheme = /^(localhost|127\.|\[::1\])/.test(word) ? "http" : "https";
+  const hint = `A stdio server's command goes last, after "--", and a name from a configuration file needs --config.`;
+  return usageError(`"${word}" is not a URL or a server.json`, isAddress ? `Did you mean ${scheme}://${word}?` : hint);
+}
+
+/** Hosts start `connect` without a shell, so variables are filled in here. */
+function parseHeaders(lines: readonly string[]): Record<string, string> {
+  const headers = new Map<string, string>();
+  for (const line of lines) {
+    const [, name, template] = /^\s*([^\s:]+)\s*:(.*)$/s.exec(line) ?? [];
+    // The line is not shown: it is often a secret.
+    if (!name || template === undefined) throw usageError('--header must look like "Name: value", in quotes');
+    const value = template.replace(/\$\{(\w+)\}/g, (_reference, variable: string) => {
+      const text = process.env[variable];
+      if (!text) throw usageError(`The header ${name} needs the environment variable ${variable}, which is not set`);
+      keepSecret(text);
+      return text;
+    });
+    const earlier = headers.get(name.toLowerCase());
+    headers.set(name.toLowerCase(), earlier === undefined ? value.trim() : `${earlier}, ${value.trim()}`);
+  }
+  return Object.fromEntries(headers);
+}
+
+async function fromConfig(path: string, name: string | undefined, isRelay: boolean): Promise<Target> {
+  const { readConfig } = await import("../../gateway.js");
+  const [server] = name === undefined ? [] : Object.values((await readConfig(path, { only: name })).mcpServers);
+  if (!server) {
+    // Another server's unset variable is not what went wrong here.
+    const names = Object.keys((await readConfig(path).catch(() => undefined))?.mcpServers ?? {});
+    const hint = (name && didYouMean(name, names)) || (names[0] && `It has: ${names.join(", ")}`);
+    throw usageError(name ? `${path} has no enabled server named "${name}"` : `Name a server of ${path}`, hint);
+  }
+  const policy = POLICY_KEYS.filter((key) => server[key] !== undefined).join(", ");
+  const unapplied = `${path}: only the gateway applies the policy of "${name}" (${policy})`;
+  if (policy && isRelay) throw usageError(unapplied, `Run "millrace serve --config ${path}", without a name.`);
+  if (policy) warn(unapplied);
+  keepSecretsOf(server);
+  const { url, command = "" } = server;
+  if (url === undefined) return { ...server, command, inheritEnv: false };
+  const headers = Object.entries(server.headers ?? {}).map(([header, value]) => [header.toLowerCase(), value]);
+  return { ...server, url, headers: Object.fromEntries(headers) };
+}
+
+export function keepSecretsOf({ headers, env, signIn, routes = [] }: ServerConfig): void {
+  keepSecretHeaders({ ...headers, ...env });
+  if (typeof signIn === "object" && signIn.clientSecret) keepSecret(signIn.clientSecret);
+  routes.forEach(keepSecretsOf);
+}
+
+async function fromServerJson(path: string, headers: UrlTarget["headers"], flags: TargetFlags, signal: AbortSignal) {
+  const document = parseJson(await readText(path), path);
+  const { secrets, ...resolved } = await resolveServerJson(document, {
+    headers,
+    variables: Object.fromEntries((flags.var ?? []).map((word) => splitPair(word, "--var"))),
+    transport: flags.transport === "http" ? "streamable-http" : flags.transport,
+    async ask(input) {
+      if (canPrompt()) return (await import("../terminal/dialogs.js")).askForInput(input, signal);
+      const { name, description, choices = ["value"] } = input;
+      const needed = `${path}: "${name}"${description ? ` (${description})` : ""} needs a value`;
+      throw usageError(needed, `Add --var ${name}=<${choices.join("|")}>`);
+    },
+  }).catch((error) => {
+    throw error instanceof TypeError ? usageError(`${path}: ${error.message}`) : error;
+  });
+  for (const secret of secrets) keepSecret(secret);
+  return { ...resolved, isFromRegistry: true as const };
+}
