@@ -71,7 +71,7 @@ async function routes() {
 const FORMATS = {
   configuration: ["gateway/config.schema.json", /"version": \{[^}]*"const": (\d+)/],
   "sealed requestState": ["state/sealer.ts", /FORMAT = "(.+)"/],
-  "parked call": ["legacy/outbound/parking.ts", /seal\(\{ parked: (\d+)/],
+  "parked call": ["legacy/outbound/questions/parking.ts", /seal\(\{ parked: (\d+)/],
   "legacy session": ["legacy/inbound/session.ts", /readonly format: (\d+)/],
   "token file": ["auth/sign-in/vault.ts", /VERSION = (\d+)/],
   "Redis data": ["redis/connect.ts", /FORMAT = (\d+)/],

@@ -18,7 +18,7 @@ interface OpenOptions extends RemoteOptions {
 
 export async function openTarget(target: Target, flags: TargetFlags, given: OpenOptions): Promise<Service> {
   const { hasPerson = Boolean(process.stdin.isTTY || process.stderr.isTTY), onTraffic, ...own } = given;
-  const protocol = flags.protocol ?? (flags.transport === "http" ? "auto" : flags.transport);
+  const protocol = flags.protocol ?? flags.transport;
   const options = defined<RemoteOptions>({
     roots: rootsFrom(flags),
     protocol,
