@@ -2,8 +2,8 @@ import type { Readable, Writable } from "node:stream";
 import { parseBody } from "../endpoint/media.js";
 import { namesVersion } from "../endpoint/modern.js";
 import type { EndpointOptions } from "../endpoint/options.js";
-import { toDelivery } from "../legacy/inbound/batch.js";
 import { Channel } from "../legacy/inbound/channel.js";
+import { toDelivery } from "../legacy/inbound/delivery.js";
 import type { Pipe } from "../legacy/inbound/outlet.js";
 import { Questions } from "../legacy/inbound/questions.js";
 import { cancelled, ErrorCode, McpError } from "../protocol/errors.js";
@@ -13,6 +13,7 @@ import { defaultLogger, publicError } from "../protocol/logger.js";
 import { CANCELLED, errorText, idOf, type RequestId, toMessage } from "../protocol/messages.js";
 import type { Service } from "../protocol/service.js";
 import { nextChannel } from "../protocol/traffic.js";
+import { atMost } from "../state/timeouts.js";
 import { LineWriter, readLines } from "./lines.js";
 import { ModernHost } from "./modern-host.js";
 
@@ -72,6 +73,7 @@ export function serveStdio(service: Service, options: ServeStdioOptions = {}): R
   const venue = { limits, logger, questions: new Questions(limits) };
   const legacy = new Channel(venue, service, pipe, { isHost: true });
   const modern = new ModernHost(venue, service, pipe);
+  const hosts = [legacy, modern];
   let isClosing = false;
 
   function dispatch(body: unknown): void {
@@ -84,7 +86,7 @@ export function serveStdio(service: Service, options: ServeStdioOptions = {}): R
     if (message.kind === "request") modern.serve(message);
     else if (message.kind !== "notification") return;
     else if (message.method !== CANCELLED) modern.notify(message);
-    else for (const { calls } of [legacy, modern]) calls.cancel(message.params?.requestId);
+    else for (const { calls } of hosts) calls.cancel(message.params?.requestId);
   }
 
   function onLine(line: Buffer): void {
@@ -113,19 +115,14 @@ export function serveStdio(service: Service, options: ServeStdioOptions = {}): R
   async function shutDown(): Promise<void> {
     isClosing = true;
     input.pause();
-    legacy.quieten();
-    modern.quieten();
-    await within(limits.drainMs, (done) => {
-      const check = () => legacy.calls.isEmpty && modern.calls.isEmpty && done();
-      legacy.onIdle = check;
-      modern.onIdle = check;
-      check();
-    });
+    for (const host of hosts) host.quieten();
+    const idle = hosts.map(({ calls }) => new Promise<void>((resolve) => calls.whenIdle(resolve)));
+    await atMost(limits.drainMs, Promise.all(idle));
     const message = "The server shut down before the call finished (option drainMs), so its outcome is unknown";
-    for (const party of [legacy, modern]) party.close(new McpError(ErrorCode.OutcomeUnknown, message));
+    for (const host of hosts) host.close(new McpError(ErrorCode.OutcomeUnknown, message));
     await service.close?.();
     writer.flush();
-    if (output.writable) await within(limits.drainMs, (done) => output.write("", () => done()));
+    if (output.writable) await atMost(limits.drainMs, new Promise((written) => output.write("", written)));
     // An open stdin would keep the process alive.
     if (input === process.stdin) input.destroy();
   }
@@ -137,7 +134,7 @@ export function serveStdio(service: Service, options: ServeStdioOptions = {}): R
   closed.catch((err) => logger.error({ err }, "The service failed to close"));
 
   function onOutputGone(): void {
-    for (const { calls } of [legacy, modern]) calls.abortAll(cancelled("The host has gone"));
+    for (const { calls } of hosts) calls.abortAll(cancelled("The host has gone"));
     close();
   }
 
@@ -155,14 +152,4 @@ export function serveStdio(service: Service, options: ServeStdioOptions = {}): R
 
 function toId(text: string): RequestId {
   return text.startsWith('"') ? text.slice(1, -1) : Number(text);
-}
-
-function within(ms: number, start: (done: () => void) => void): Promise<void> {
-  return new Promise((resolve) => {
-    const deadline = setTimeout(resolve, ms);
-    start(() => {
-      clearTimeout(deadline);
-      resolve();
-    });
-  });
 }

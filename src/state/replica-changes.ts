@@ -21,10 +21,16 @@ interface Want {
   readonly change: Notification;
 }
 
+/** A listen call of ours on behalf of other replicas. */
+interface Errand {
+  readonly listen: Cancellation;
+  readonly opened: Promise<unknown>;
+  until: number;
+}
+
 type Signal = { from: string } & (
   | { kind: "hello" }
-  | { kind: "want"; wants: Want[]; token?: string }
-  | { kind: "ready"; token: string }
+  | { kind: "want"; wants: Want[] }
   | { kind: "change"; audience: string; change: Notification }
 );
 
@@ -44,14 +50,12 @@ export function withReplicaChanges(service: Service, bus: Bus, identity: string)
 class ReplicaChanges {
   readonly #service: Service;
   readonly #self = crypto.randomUUID();
-  readonly #topic: Promise<Topic<Signal>>;
+  readonly #topic: Promise<Topic<Signal, true>>;
   readonly #closed = new Cancellation();
   /** By principal, since a change never crosses from one to another. */
   readonly #listeners = new Map<string, Listeners>();
   readonly #wants = new Set<Want>();
-  /** What we listen to for other replicas. */
-  readonly #errands = new Map<string, { listen: Cancellation; opened: Promise<void>; until: number }>();
-  readonly #onReady = new Map<string, () => void>();
+  readonly #errands = new Map<string, Errand>();
   #joining: Promise<void> | undefined;
 
   constructor(service: Service, bus: Bus, identity: string) {
@@ -102,58 +106,38 @@ class ReplicaChanges {
   }
 
   async #want(want: Want): Promise<() => void> {
-    const token = crypto.randomUUID();
-    let deadline: ReturnType<typeof setTimeout> | undefined;
-    let missing = 0;
     this.#wants.add(want);
     await this.#join();
-    await new Promise<void>((resolve) => {
-      // Replies may arrive before we know how many to expect, so the count runs below zero until then.
-      const count = (change: number) => {
-        missing += change;
-        if (missing === 0 || (change >= 0 && missing < 0)) resolve();
-      };
-      deadline = setTimeout(resolve, READY_MS);
-      this.#onReady.set(token, () => count(-1));
-      void this.#send({ kind: "want", from: this.#self, wants: [want], token }).then(count);
-    });
-    clearTimeout(deadline);
-    this.#onReady.delete(token);
+    const topic = await this.#topic;
+    await topic.request({ kind: "want", from: this.#self, wants: [want] }, READY_MS, "all").catch(() => {});
     return () => this.#wants.delete(want);
   }
 
-  #hear(signal: Signal): void {
-    const from = this.#self;
-    const isOwn = signal.from === from;
-    if (signal.kind === "ready") this.#onReady.get(signal.token)?.();
-    else if (signal.kind === "want") {
-      const { wants, token } = signal;
-      const opened = Promise.all(isOwn ? [] : wants.map((want) => this.#runErrand(want)));
-      if (token) void opened.then(() => this.#send({ kind: "ready", from, token }));
-    } else if (isOwn) return;
+  #hear(signal: Signal, reply: (ready: true) => void): void {
+    if (signal.from === this.#self) reply(true);
     else if (signal.kind === "hello") this.#repeatWants();
+    else if (signal.kind === "want")
+      void Promise.all(signal.wants.map((want) => this.#runErrand(want))).then(() => reply(true));
     else this.#listeners.get(signal.audience)?.deliver(signal.change, undefined, topicsOf(signal.change));
   }
 
-  #runErrand({ principal, change }: Want): Promise<void> {
-    const audience = principalKey(principal);
-    const key = `${audience} ${topicOf(change)}`;
-    const listen = new Cancellation();
-    const open = (resolve: () => void) => {
-      const notifications = filterFor([change]);
-      const notify = (heard: Notification) =>
-        void this.#send({ kind: "change", from: this.#self, audience, change: heard });
-      const call = deriveCall(ownCall(LISTEN, { notifications }, principal, listen), { notify });
-      relisten(this.#service, call, { onOpen: resolve, onBreak: resolve }).then(resolve, resolve);
-    };
-    const errand = this.#errands.get(key) ?? {
-      listen,
-      opened: new Promise<void>((resolve) => open(() => resolve())),
-      until: 0,
-    };
+  #runErrand(want: Want): Promise<unknown> {
+    const key = `${principalKey(want.principal)} ${topicOf(want.change)}`;
+    const errand = this.#errands.get(key) ?? this.#startErrand(want);
     errand.until = Date.now() + LEASE_MS;
     this.#errands.set(key, errand);
     return errand.opened;
+  }
+
+  #startErrand({ principal, change: wanted }: Want): Errand {
+    const audience = principalKey(principal);
+    const listen = new Cancellation();
+    const notify = (change: Notification) => void this.#send({ kind: "change", from: this.#self, audience, change });
+    const call = deriveCall(ownCall(LISTEN, { notifications: filterFor([wanted]) }, principal, listen), { notify });
+    const opened = new Promise((resolve) => {
+      relisten(this.#service, call, { onOpen: resolve, onBreak: resolve }).then(resolve, resolve);
+    });
+    return { listen, opened, until: 0 };
   }
 
   #upkeep(): void {
@@ -172,7 +156,7 @@ class ReplicaChanges {
 
   #join(): Promise<void> {
     const join = async () => {
-      this.#closed.onAbort(await (await this.#topic).listen((signal) => this.#hear(signal)));
+      this.#closed.onAbort(await (await this.#topic).listen((signal, reply) => this.#hear(signal, reply)));
       await this.#send({ kind: "hello", from: this.#self });
     };
     this.#joining ??= join().catch(() => {
@@ -181,9 +165,9 @@ class ReplicaChanges {
     return this.#joining;
   }
 
-  /** Gives the number of replicas that heard it. What is lost while the Bus is down is made good after the gap. */
-  async #send(signal: Signal): Promise<number> {
-    return (await this.#topic).send(signal).catch(() => 0);
+  /** What is lost while the Bus is down is made good after the gap. */
+  async #send(signal: Signal): Promise<void> {
+    (await this.#topic).hint(signal);
   }
 }
 

@@ -1,9 +1,10 @@
 import { parseJson, stringify } from "../protocol/json.js";
 import type { Bus } from "../protocol/shared.js";
 import type { Awaitable } from "../protocol/types.js";
+import { atMost } from "./timeouts.js";
 
 /** Typed signals between replicas, on one topic of the Bus. */
-export class Topic<Signal> {
+export class Topic<Signal, Reply = never> {
   readonly #bus: Bus;
   readonly #name: string;
 
@@ -22,26 +23,33 @@ export class Topic<Signal> {
     this.send(signal).catch(() => {});
   }
 
-  listen(listener: (signal: Signal) => void): Awaitable<() => void> {
-    return this.#bus.subscribe(this.#name, (text) => listener(parseJson(text, Number.POSITIVE_INFINITY) as Signal));
+  /** `reply` answers a signal that came by `request`, and does nothing for any other. */
+  listen(listener: (signal: Signal, reply: (reply: Reply) => void) => void): Awaitable<() => void> {
+    return this.#bus.subscribe(this.#name, (text) => {
+      const signal = parseJson(text, Number.POSITIVE_INFINITY) as Signal & { replyTo?: string };
+      listener(signal, (reply) => signal.replyTo && new Topic<Reply>(this.#bus, signal.replyTo).hint(reply));
+    });
   }
 
-  /** Sends a signal that names a topic to reply on, and waits for the first reply. */
-  async request<Reply>(
-    signalFor: (replyTo: string) => Signal,
-    withinMs: number,
-  ): Promise<Reply | "nobody" | "silence"> {
+  /** Waits for one listener to reply, or for all. Gives the replies that came in time, or nothing if nobody listens. */
+  async request(signal: Signal, withinMs: number, from: "one" | "all" = "one"): Promise<Reply[] | undefined> {
     const replyTo = `reply:${crypto.randomUUID()}`;
-    let settle: (reply: Reply | "silence") => void = () => {};
-    const replied = new Promise<Reply | "silence">((resolve) => {
-      settle = resolve;
+    const replies: Reply[] = [];
+    let check = () => {};
+    const stop = await new Topic<Reply>(this.#bus, replyTo).listen((reply) => {
+      replies.push(reply);
+      check();
     });
-    const stop = await new Topic<Reply>(this.#bus, replyTo).listen(settle);
-    const deadline = setTimeout(() => settle("silence"), withinMs);
     try {
-      return (await this.send(signalFor(replyTo))) ? await replied : "nobody";
+      const listeners = await this.send({ ...signal, replyTo });
+      if (listeners === 0) return undefined;
+      const complete = new Promise<void>((resolve) => {
+        check = () => replies.length >= (from === "all" ? listeners : 1) && resolve();
+        check();
+      });
+      await atMost(withinMs, complete);
+      return replies;
     } finally {
-      clearTimeout(deadline);
       stop();
     }
   }

@@ -57,6 +57,12 @@ export function createFixture(options = {}, held = new Map(), released = []) {
   return Object.assign(server, { release: (caller) => released.push(caller), released, heldCall });
 }
 
+/** A service that answers discovery, and leaves the rest to `handle`. */
+export const serving = (handle, more) => ({
+  handle: async (call) => (call.method === "server/discover" ? { capabilities: {} } : handle(call)),
+  ...more,
+});
+
 /** Replicas of the fixture. `url()` gives another each time, as a round-robin balancer would. */
 export async function replicas(share, options = {}, count = 2) {
   const [held, released] = [new Map(), []];

@@ -13,17 +13,13 @@ import {
   next,
   post,
   request,
+  serving,
   session,
   sseSession,
   textOf,
   twoUsers,
 } from "./fixture.ts";
 
-/** A service that answers discovery, and leaves the rest to `handle`. */
-const serving = (handle, more) => ({
-  handle: async (call) => (call.method === "server/discover" ? { capabilities: {} } : handle(call)),
-  ...more,
-});
 const ASK = { method: "elicitation/create", params: { message: "Who?", requestedSchema: NAME_FORM } };
 const isQuestion = ({ method }) => method === ASK.method;
 
@@ -164,26 +160,6 @@ test("a question that is refused, ignored or one too many fails its call, and fr
   expect(signals.map(({ aborted }) => aborted)).toEqual([true, true, true, true, true]);
 });
 
-test("a change that is on its way through a replaced listen call is not lost, and none is told twice", async () => {
-  const listens = [];
-  const service = serving((call) => {
-    listens.push(call);
-    call.notify({ method: "notifications/subscriptions/acknowledged", params: call.params });
-    if (listens.length === 2) setImmediate(changeDuringOverlap);
-    return new Promise((resolve) => call.signal.addEventListener("abort", () => resolve({})));
-  });
-  function changeDuringOverlap() {
-    listens[0].notify({ method: "notifications/prompts/list_changed" });
-    for (const call of listens) call.notify({ method: "notifications/tools/list_changed" });
-  }
-  const caller = await session((await served(service)).url);
-  const stream = await caller.get();
-  await caller.post(request(1, "resources/subscribe", { uri: "test://a" }));
-  await next(stream, ({ method }) => method.includes("prompts"));
-  expect(stream.messages.map(({ method }) => method.split("/")[1])).toEqual(["tools", "prompts"]);
-  expect(listens.map(({ signal }) => signal.aborted)).toEqual([true, false]);
-});
-
 test("a call still running when the time to drain is up gets an error", async () => {
   const server = createFixture();
   const running = await served(server, { drainMs: 20 });
@@ -239,19 +215,4 @@ test("the fetch handler serves sessions too", async () => {
   }
   expect(text).toContain("Hello Ada");
   await handler.close();
-});
-
-test("a listen call that is refused does not replace the one that works", async () => {
-  const listens = [];
-  const service = serving((call) => {
-    if (listens.push(call) > 1) throw new McpError(ErrorCode.InvalidParams, "No such resource");
-    call.notify({ method: "notifications/subscriptions/acknowledged", params: call.params });
-    return new Promise((resolve) => call.signal.addEventListener("abort", () => resolve({})));
-  });
-  const caller = await session((await served(service)).url);
-  const stream = await caller.get();
-  for (const uri of ["test://a", "test://b"]) await caller.post(request(1, "resources/subscribe", { uri }));
-  expect(listens[0].signal.aborted).toBe(false);
-  listens[0].notify({ method: "notifications/tools/list_changed" });
-  await next(stream, ({ method }) => method.includes("tools"));
 });

@@ -1,8 +1,7 @@
 import { messageEvent } from "../../endpoint/event-stream.js";
 import type { RoutedVisit } from "../../endpoint/visit.js";
-import { Topic } from "../../state/topic.js";
 import { ChangeFeed } from "./change-feed.js";
-import { GetStream } from "./get-stream.js";
+import { GetStream, OPENED } from "./get-stream.js";
 import type { Session, StreamSignal } from "./session.js";
 import { primingEvent } from "./stream-log.js";
 
@@ -19,6 +18,8 @@ export class ChangeStream extends GetStream {
   /** Unset until the Bus has put this stream in order among the others. */
   #newer: Set<string> | undefined;
   #feed: ChangeFeed | undefined;
+  /** Settles once the feed has the subscriptions that the Store held. */
+  #starting: Promise<unknown> | undefined;
   #sent = 0;
 
   constructor(visit: RoutedVisit, session: Session) {
@@ -27,49 +28,59 @@ export class ChangeStream extends GetStream {
   }
 
   serve(isResumed: boolean): Promise<void> {
-    const { streams, profile, venue } = this.#session;
     return this.open(async () => {
-      this.over.onAbort(await streams.listen((signal) => this.#hear(signal)));
-      this.over.onAbort(() => {
-        this.#feed?.stop();
-        streams.hint({ kind: "closed", stream: this.#name });
-      });
-      this.over.onAbort(venue.shared.bus.onGap(() => this.#refresh(true)));
-      await streams.send({ kind: "opened", stream: this.#name });
+      this.#starting = this.#join(isResumed);
       // The head goes out once we listen, so that a caller who has it misses nothing.
-      await this.#speak(isResumed);
-      if (this.#sent === 0) void this.events.send(primingEvent(`${this.#name}.0`, profile.version) || ": open\n\n");
+      await this.#starting;
+      if (this.#sent === 0) void this.events.send(this.#priming() || OPENED);
     }, this.#session);
   }
 
-  #hear(signal: StreamSignal): void {
-    if (signal.kind === "refilter") {
-      const reply = new Topic(this.#session.venue.shared.bus, signal.replyTo);
-      void this.#refresh(false)?.then(() => reply.hint({}));
+  async #join(isResumed: boolean): Promise<void> {
+    const { streams, venue } = this.#session;
+    this.over.onAbort(await streams.listen((signal, reply) => this.#hear(signal, reply)));
+    this.over.onAbort(() => {
+      this.#hush();
+      streams.hint({ kind: "closed", stream: this.#name });
+    });
+    this.over.onAbort(venue.shared.bus.onGap(() => this.#speak(true)));
+    await streams.send({ kind: "opened", stream: this.#name });
+    await this.#speak(isResumed);
+  }
+
+  #hear(signal: StreamSignal, reply: (done: true) => void): void {
+    if (signal.kind === "subscription") {
+      const apply = () => this.#feed?.setSubscribed(signal.uri, signal.isSubscribed).then(() => reply(true));
+      this.#starting?.then(apply, () => {});
     } else if (signal.stream === this.#name) this.#newer ??= new Set();
     else if (signal.kind === "closed") {
       if (this.#newer?.delete(signal.stream)) void this.#speak(false);
     } else if (this.#newer) {
       this.#newer.add(signal.stream);
-      this.#feed?.stop();
-      this.#feed = undefined;
+      this.#hush();
       if (this.#newer.size >= MAX_NEWER) this.over.abort();
     }
   }
 
-  #speak(afterGap: boolean): Promise<void> | undefined {
+  /** Starts afresh from the Store. If that cannot be read, the stream ends, and the caller's next one tries again. */
+  #speak(afterGap: boolean): Promise<unknown> | undefined {
+    this.#hush();
     if (this.over.aborted || this.#newer?.size) return undefined;
-    const session = this.#session;
-    const send = (json: string) => {
-      const priming = this.#sent === 0 ? primingEvent(`${this.#name}.0`, session.profile.version) : "";
-      return this.events.send(`${priming}id: ${this.#name}.${++this.#sent}\n${messageEvent(json)}`);
-    };
-    this.#feed ??= new ChangeFeed(session, this.visit.principal, { send }, () => session.subscriptions());
-    return this.#refresh(afterGap);
+    const send = (json: string) =>
+      this.events.send(
+        `${this.#sent === 0 ? this.#priming() : ""}id: ${this.#name}.${++this.#sent}\n${messageEvent(json)}`,
+      );
+    this.#feed = new ChangeFeed(this.#session, this.visit.principal, { send });
+    this.#starting = this.#feed.start(this.#session.subscriptions(), afterGap).catch(() => this.over.abort());
+    return this.#starting;
   }
 
-  /** If the subscriptions cannot be read, the stream ends, and the caller's next one tries again. */
-  #refresh(afterGap: boolean): Promise<void> | undefined {
-    return this.#feed?.refresh(afterGap).catch(() => this.over.abort());
+  #hush(): void {
+    this.#feed?.stop();
+    this.#feed = undefined;
+  }
+
+  #priming(): string {
+    return primingEvent(`${this.#name}.0`, this.#session.profile.version);
   }
 }

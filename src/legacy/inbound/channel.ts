@@ -2,21 +2,14 @@ import { Cancellation } from "../../protocol/cancellation.js";
 import { ErrorCode, McpError } from "../../protocol/errors.js";
 import type { Principal, Service } from "../../protocol/service.js";
 import type { Root } from "../../protocol/types.js";
-import { type Delivery, Responses } from "./batch.js";
 import { ChangeFeed, tooManySubscriptions } from "./change-feed.js";
 import { Conversation, INITIALIZED, type Venue } from "./conversation.js";
-import type { Outlet, Pipe } from "./outlet.js";
+import type { Delivery } from "./delivery.js";
+import { type Admission, type Pipe, PipeOutlet } from "./outlet.js";
 import { anonymousProfile } from "./profile.js";
-
-/** Hears how a delivery fared at admission. */
-type Admission = Pick<Outlet, "admit" | "refuse">;
-
-const IN_BAND: Admission = { admit() {}, refuse: () => false };
 
 /** A conversation that lives and ends with one pipe, which carries everything: stdio, or an HTTP+SSE stream. */
 export class Channel extends Conversation {
-  /** Called whenever the last running call has ended. */
-  onIdle: (() => void) | undefined;
   readonly #pipe: Pipe;
   readonly #uris = new Set<string>();
   readonly #feed: ChangeFeed;
@@ -29,37 +22,20 @@ export class Channel extends Conversation {
   constructor(venue: Venue, service: Service, pipe: Pipe, party: { principal?: Principal; isHost?: boolean }) {
     super(venue, service, anonymousProfile(), crypto.randomUUID());
     this.#pipe = pipe;
-    this.#feed = new ChangeFeed(this, party.principal, pipe, () => this.#uris);
+    this.#feed = new ChangeFeed(this, party.principal, pipe);
     this.#ready = new Promise((resolve) => {
       this.#becomeReady = resolve;
     });
     if (party.isHost) this.host = { listRoots: () => this.#listRoots() };
   }
 
-  deliver(delivery: Delivery, principal?: Principal, admission = IN_BAND): void {
-    for (const message of delivery.others) {
+  deliver(delivery: Delivery, principal?: Principal, admission?: Admission): void {
+    for (const message of delivery.asides) {
       if (message.kind === "notification" && message.method === INITIALIZED) this.#start();
       this.receive(message, principal);
     }
-    if (delivery.requests.length === 0) admission.admit();
-    const pipe = this.#pipe;
-    const responses = new Responses(delivery);
-    const outlet: Outlet = {
-      streams: true,
-      get queuedBytes() {
-        return pipe.queuedBytes;
-      },
-      send: (json) => pipe.send(json),
-      admit: () => admission.admit(),
-      refuse: (error, id) => !delivery.isBatch && admission.refuse(error, id),
-      reserve: (json) => responses.reserve(json, this.venue.limits.maxMessageBytes),
-      respond: (json) => {
-        admission.admit();
-        responses.add(json);
-        if (responses.isComplete && responses.text) void pipe.send(responses.text);
-        if (this.calls.isEmpty) this.onIdle?.();
-      },
-    };
+    if (delivery.requests.length === 0) admission?.admit();
+    const outlet = new PipeOutlet(delivery, this.#pipe, admission);
     for (const request of delivery.requests) {
       // Some callers never say that they are initialized.
       if (this.#hasBegun && request.method !== "ping") this.#start();
@@ -88,21 +64,20 @@ export class Channel extends Conversation {
     if (!isSubscribed) this.#uris.delete(uri);
     else if (this.#uris.has(uri) || this.#uris.size < maxSubscriptions) this.#uris.add(uri);
     else throw tooManySubscriptions(maxSubscriptions);
-    return this.#feed.refresh();
+    return this.#feed.setSubscribed(uri, isSubscribed);
   }
 
   #start(): void {
     if (!this.#becomeReady) return;
     this.#becomeReady();
     this.#becomeReady = undefined;
-    void this.#feed.refresh();
+    void this.#feed.start([], false);
   }
 
   async #listRoots(): Promise<Root[]> {
     if (!this.profile.capabilities.roots) return [];
     await this.#ready;
-    const send = (json: string) => this.#pipe.send(json);
-    const { roots } = await this.venue.questions.ask(this, { method: "roots/list" }, send, this.#closed);
+    const { roots } = await this.venue.questions.ask(this, { method: "roots/list" }, this.#pipe, this.#closed);
     if (Array.isArray(roots)) return roots;
     throw new McpError(ErrorCode.BadReply, 'The host answered roots/list without a "roots" array');
   }

@@ -6,6 +6,9 @@ import { Cancellation } from "../../protocol/cancellation.js";
 import type { McpError } from "../../protocol/errors.js";
 import type { Session } from "./session.js";
 
+/** A comment that gets the head out. */
+export const OPENED = ": open\n\n";
+
 /** What every stream that a GET opens has in common: a listener's place, keep-alives, and an end with its token. */
 export class GetStream implements Work, Watcher {
   protected readonly visit: RoutedVisit;

@@ -3,14 +3,14 @@ import { acceptsOf, notAcceptable } from "../../endpoint/media.js";
 import type { LegacyCallers, RoutedVisit, Site } from "../../endpoint/visit.js";
 import { ErrorCode, McpError } from "../../protocol/errors.js";
 import { isObject } from "../../protocol/json.js";
-import { type Delivery, toDelivery } from "./batch.js";
+import type { Awaitable } from "../../protocol/types.js";
 import { ChangeStream } from "./change-stream.js";
 import { Conversation, type Venue } from "./conversation.js";
+import { toDelivery } from "./delivery.js";
 import { PostReply } from "./post-reply.js";
 import { anonymousProfile } from "./profile.js";
 import { Questions } from "./questions.js";
 import { parseCursor, ResumedStream } from "./resumed-stream.js";
-import { Session } from "./session.js";
 import { SESSION_HEADER, Sessions } from "./sessions.js";
 import { SseCallers } from "./sse.js";
 
@@ -21,39 +21,29 @@ export function legacyCallers(site: Site): LegacyCallers {
   const sse = new SseCallers(venue, sessions);
   const keepsSessions = options.sessions !== false;
 
-  function sessionless({ route, exchange }: RoutedVisit): Conversation {
-    return new Conversation(venue, route.service, anonymousProfile(exchange.headers["mcp-protocol-version"]));
-  }
-
-  function reply(visit: RoutedVisit, conversation: Conversation, delivery: Delivery): void {
-    // Answers and cancellations still get in while we drain: running calls wait for them.
-    workload.checkOpen();
-    new PostReply(visit, conversation, delivery).start();
-  }
-
-  /** Starts a new session even if the request names an old one, as some callers do after a 404. */
-  function initialize(visit: RoutedVisit, body: unknown): void {
-    const delivery = toDelivery(body, anonymousProfile().version, limits.maxBatchSize);
-    reply(visit, sessions.propose(visit), delivery);
+  function conversationOf(visit: RoutedVisit, body: unknown): Awaitable<Conversation> {
+    const { headers } = visit.exchange;
+    if (keepsSessions) {
+      // A new session even if the request names an old one, as some callers do after a 404.
+      if (isObject(body) && body.method === "initialize" && body.id !== undefined) return sessions.propose(visit);
+      if (headers[SESSION_HEADER]) return sessions.find(visit, headers[SESSION_HEADER]);
+    }
+    return new Conversation(venue, visit.route.service, anonymousProfile(headers["mcp-protocol-version"]));
   }
 
   return {
     async post(visit, body) {
-      const { exchange, route, principal } = visit;
-      if (route.kind === "messages") return sse.post(visit, body);
-      if (keepsSessions && isObject(body) && body.method === "initialize" && body.id !== undefined) {
-        return initialize(visit, body);
-      }
-      const id = keepsSessions && exchange.headers[SESSION_HEADER];
-      const found = id ? sessions.find(visit, id) : sessionless(visit);
+      if (visit.route.kind === "messages") return sse.post(visit, body);
+      const found = conversationOf(visit, body);
       const conversation = found instanceof Promise ? await found : found;
       const delivery = toDelivery(body, conversation.profile.version, limits.maxBatchSize);
-      for (const message of delivery.others) {
-        if (conversation instanceof Session) await conversation.accept(message, principal);
-        else conversation.receive(message, principal);
+      for (const aside of delivery.asides) {
+        if (!conversation.receive(aside, visit.principal)) await conversation.passOn(aside);
       }
-      if (delivery.requests.length > 0) reply(visit, conversation, delivery);
-      else exchange.send(202, {});
+      if (delivery.requests.length === 0) return visit.exchange.send(202, {});
+      // Answers and cancellations still get in while we drain: running calls wait for them.
+      workload.checkOpen();
+      new PostReply(visit, conversation, delivery).start();
     },
 
     async get(visit) {

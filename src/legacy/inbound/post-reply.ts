@@ -4,12 +4,12 @@ import { type Accepts, acceptsOf } from "../../endpoint/media.js";
 import { JSON_HEADERS, refuse, statusOf } from "../../endpoint/refusal.js";
 import type { Visit } from "../../endpoint/visit.js";
 import type { Work } from "../../endpoint/workload.js";
-import type { Cancellation } from "../../protocol/cancellation.js";
 import type { McpError } from "../../protocol/errors.js";
 import type { RequestId } from "../../protocol/messages.js";
-import { type Delivery, Responses } from "./batch.js";
 import type { Conversation } from "./conversation.js";
-import type { Outlet } from "./outlet.js";
+import type { Delivery } from "./delivery.js";
+import { Outlet } from "./outlet.js";
+import type { RunningCall } from "./running-calls.js";
 import { Session } from "./session.js";
 import { primingEvent, StreamLog } from "./stream-log.js";
 
@@ -17,25 +17,22 @@ import { primingEvent, StreamLog } from "./stream-log.js";
 export const KEPT_STATUSES: ReadonlySet<number> = new Set([401, 403, 429, 503]);
 
 /** The reply to a legacy POST: JSON, until there is more to say than responses. Its calls outlive the connection. */
-export class PostReply implements Outlet, Work, Watcher {
+export class PostReply extends Outlet implements Work, Watcher {
   readonly #visit: Visit;
   readonly #conversation: Conversation;
-  readonly #delivery: Delivery;
   readonly #accepts: Accepts;
-  readonly #responses: Responses;
-  #calls: Cancellation[] = [];
+  #calls: RunningCall[] | undefined;
   #stream: EventStream | undefined;
   #log: StreamLog | undefined;
   #admittedAt: number | undefined;
   #isConnected = true;
 
   constructor(visit: Visit, conversation: Conversation, delivery: Delivery) {
+    super(delivery);
     const accepts = acceptsOf(visit.exchange.headers);
     this.#visit = visit;
     this.#conversation = conversation;
-    this.#delivery = delivery;
     this.#accepts = accepts === "both" && visit.site.options.replies === "json" ? "json" : accepts;
-    this.#responses = new Responses(delivery);
   }
 
   get streams(): boolean {
@@ -50,7 +47,7 @@ export class PostReply implements Outlet, Work, Watcher {
     const { site, exchange, principal } = this.#visit;
     site.workload.add(this);
     exchange.watch(this);
-    this.#calls = this.#delivery.requests.map((request) => this.#conversation.serve(request, this, principal));
+    this.#calls = this.delivery.requests.map((request) => this.#conversation.serve(request, this, principal));
   }
 
   admit(): void {
@@ -58,35 +55,30 @@ export class PostReply implements Outlet, Work, Watcher {
   }
 
   refuse(error: McpError, id: RequestId): boolean {
-    if (this.#delivery.isBatch || !KEPT_STATUSES.has(statusOf(error))) return false;
-    this.#responses.add(undefined);
+    if (this.delivery.isBatch || !KEPT_STATUSES.has(statusOf(error))) return false;
     if (this.#isConnected) refuse(this.#visit, error, id);
-    else this.onClose();
+    this.gather(undefined);
+    if (!this.#isConnected) this.onClose();
     return true;
   }
 
   send(json: string): Promise<void> | undefined {
-    return this.#responses.isComplete ? undefined : this.#open().send(this.#event(json, false));
-  }
-
-  reserve(json: string): void {
-    this.#responses.reserve(json, this.#visit.site.limits.maxMessageBytes);
+    return this.isComplete ? undefined : this.#open().send(this.#event(json, false));
   }
 
   respond(json: string | undefined): void {
-    const responses = this.#responses;
-    responses.add(this.#stream ? undefined : json);
-    if (!responses.isComplete) {
+    this.gather(this.#stream ? undefined : json);
+    if (!this.isComplete) {
       if (this.#stream && json) void this.send(json);
       return;
     }
     if (this.#stream) this.#stream.end(this.#event(json ?? "", true));
-    else if (this.#isConnected) this.#sendWhole(responses.text);
+    else if (this.#isConnected) this.#sendWhole();
     if (!this.#isConnected) this.onClose();
   }
 
   beat(now: number): void {
-    if (this.#responses.isComplete || this.#admittedAt === undefined || !this.streams) return;
+    if (this.isComplete || this.#admittedAt === undefined || !this.streams) return;
     const { keepAliveMs, streamAfterMs } = this.#visit.site.limits;
     this.#log?.beat(now);
     if (this.#stream) this.#stream.keepAlive(now, keepAliveMs);
@@ -96,7 +88,7 @@ export class PostReply implements Outlet, Work, Watcher {
   drain(): void {}
 
   abort(error: McpError): void {
-    for (const call of this.#calls) if (!this.#responses.isComplete) call.abort(error);
+    for (const call of this.#calls ?? []) call.abort(error);
   }
 
   onDrain(): void {
@@ -106,13 +98,14 @@ export class PostReply implements Outlet, Work, Watcher {
   onClose(): void {
     this.#isConnected = false;
     this.#stream?.onClose();
-    if (this.#responses.isComplete) this.#visit.site.workload.delete(this);
+    if (this.isComplete) this.#visit.site.workload.delete(this);
   }
 
-  #sendWhole(text: string | undefined): void {
+  #sendWhole(): void {
     const { exchange } = this.#visit;
-    if (text && this.#accepts !== "stream") exchange.send(200, JSON_HEADERS, text);
-    else if (this.streams) new EventStream(exchange).end(this.#responses.take().map(messageEvent).join(""));
+    const text = this.#accepts !== "stream" && this.gathered();
+    if (text) exchange.send(200, JSON_HEADERS, text);
+    else if (this.streams) new EventStream(exchange).end(this.takeGathered().map(messageEvent).join(""));
     else exchange.send(202, {});
   }
 
@@ -128,12 +121,12 @@ export class PostReply implements Outlet, Work, Watcher {
     // A caller that left before its first event has no id to resume from.
     if (!this.#isConnected) stream.onClose();
     else if (session instanceof Session) {
-      const { isBatch, requests } = this.#delivery;
+      const { isBatch, requests } = this.delivery;
       this.#log = new StreamLog(session, isBatch ? undefined : requests[0]?.id, () => this.#yieldToResumer());
       const priming = primingEvent(`${this.#log.name}.0`, session.profile.version);
       if (priming) void stream.send(priming);
     }
-    for (const json of this.#responses.take()) void stream.send(this.#event(json, false));
+    for (const json of this.takeGathered()) void stream.send(this.#event(json, false));
     return stream;
   }
 

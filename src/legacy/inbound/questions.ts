@@ -2,11 +2,11 @@ import type { Cancellation } from "../../protocol/cancellation.js";
 import { ErrorCode, McpError, quote } from "../../protocol/errors.js";
 import type { JsonObject } from "../../protocol/json.js";
 import type { Limits } from "../../protocol/limits.js";
-import { CANCELLED, notificationText, type RequestId, requestText } from "../../protocol/messages.js";
+import { CANCELLED, type Message, notificationText, type RequestId, requestText } from "../../protocol/messages.js";
 import type { InputRequest } from "../../protocol/types.js";
+import type { Pipe } from "./outlet.js";
 
-type Answer =
-  { kind: "result"; id: RequestId; result: JsonObject } | { kind: "error"; id?: RequestId; error: JsonObject };
+type Answer = Extract<Message, { kind: "result" | "error" }>;
 
 interface Waiting {
   /** Only the conversation that was asked may answer. */
@@ -24,7 +24,7 @@ export class Questions {
   }
 
   /** A question that is no longer wanted is withdrawn, so that the caller can close its dialogue. */
-  ask(asked: object, question: InputRequest, send: (json: string) => void, until: Cancellation): Promise<JsonObject> {
+  ask(asked: object, question: InputRequest, pipe: Pipe, until: Cancellation): Promise<JsonObject> {
     const { maxParkedCalls, stateTtlMs } = this.#limits;
     return new Promise((resolve, reject) => {
       if (until.aborted) throw until.reason;
@@ -42,7 +42,7 @@ export class Questions {
       };
       const withdraw = (reason: unknown) => {
         forget();
-        send(notificationText({ method: CANCELLED, params: { requestId: id } }));
+        void pipe.send(notificationText({ method: CANCELLED, params: { requestId: id } }));
         reject(reason);
       };
       const settle = (answer: Answer) => {
@@ -53,7 +53,7 @@ export class Questions {
       const timer = setTimeout(() => withdraw(unanswered(question, stateTtlMs)), stateTtlMs);
       until.onAbort(withdraw);
       this.#waiting.set(id, { asked, settle });
-      send(request);
+      void pipe.send(request);
     });
   }
 

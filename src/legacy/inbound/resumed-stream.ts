@@ -3,7 +3,7 @@ import type { RoutedVisit } from "../../endpoint/visit.js";
 import { ErrorCode, McpError } from "../../protocol/errors.js";
 import { parseJson } from "../../protocol/json.js";
 import { errorText, isRequestId, type RequestId } from "../../protocol/messages.js";
-import { GetStream } from "./get-stream.js";
+import { GetStream, OPENED } from "./get-stream.js";
 import type { Session } from "./session.js";
 import { type LogEntry, loggedEvent, logOf, parseEntry, primingEvent } from "./stream-log.js";
 
@@ -63,7 +63,7 @@ export class ResumedStream extends GetStream {
       });
       this.over.onAbort(stop);
       await this.#log.topic.send({ kind: "follow", reader });
-      void this.events.send(primingEvent(`${stream}.${position}`, this.#session.profile.version) || ": open\n\n");
+      void this.events.send(primingEvent(`${stream}.${position}`, this.#session.profile.version) || OPENED);
     }, this.#session);
     this.#isReading = false;
     await this.#pull();

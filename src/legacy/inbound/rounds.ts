@@ -21,6 +21,7 @@ import type { Questions } from "./questions.js";
 /** A result with state and no questions means "not yet". */
 const EMPTY_ROUND_MS = 250;
 
+/** The conversation whose caller is asked. */
 interface Asked {
   readonly service: Service;
   readonly profile: Profile;
@@ -28,14 +29,27 @@ interface Asked {
 }
 
 export async function runRounds(asked: Asked, call: Call, first: InputRequiredResult, pipe: Pipe): Promise<Result> {
-  const { maxInputRounds } = asked.venue.limits;
+  const { limits, questions } = asked.venue;
+  const { version } = asked.profile;
   const cancellation = cancellationOf(call);
+
+  async function askAll({ inputRequests }: InputRequiredResult): Promise<JsonObject | undefined> {
+    const round = Object.entries(inputRequests ?? {});
+    if (round.length === 0) return delay(EMPTY_ROUND_MS, cancellation).then(() => undefined);
+    for (const [, question] of round) checkAskable(call, question);
+    const answers = round.map(async ([key, question]) => {
+      const answer = await questions.ask(asked, legacyQuestion(question, version), pipe, cancellation);
+      return [key, modernAnswer(question, answer, version)] as const;
+    });
+    return Object.fromEntries(await Promise.all(answers));
+  }
+
   let result: Result = first;
   for (let round = 0; isInputRequired(result); round++) {
     let answers: JsonObject | undefined;
     try {
-      if (round >= maxInputRounds) throw tooManyRounds(maxInputRounds);
-      answers = await askAll(asked, call, result, pipe);
+      if (round >= limits.maxInputRounds) throw tooManyRounds(limits.maxInputRounds);
+      answers = await askAll(result);
     } catch (error) {
       // This withdraws the round's other questions, and frees a call that is parked upstream.
       cancellation.abort(error);
@@ -44,25 +58,6 @@ export async function runRounds(asked: Asked, call: Call, first: InputRequiredRe
     result = await runCall(asked.service, deriveCall(call, { params: retryParams(call.params, result, answers) }));
   }
   return result;
-}
-
-async function askAll(
-  asked: Asked,
-  call: Call,
-  result: InputRequiredResult,
-  pipe: Pipe,
-): Promise<JsonObject | undefined> {
-  const { version } = asked.profile;
-  const cancellation = cancellationOf(call);
-  const questions = Object.entries(result.inputRequests ?? {});
-  if (questions.length === 0) return delay(EMPTY_ROUND_MS, cancellation).then(() => undefined);
-  for (const [, question] of questions) checkAskable(call, question);
-  const answers = questions.map(async ([key, question]) => {
-    const request = legacyQuestion(question, version);
-    const answer = await asked.venue.questions.ask(asked, request, (json) => pipe.send(json), cancellation);
-    return [key, modernAnswer(question, answer, version)] as const;
-  });
-  return Object.fromEntries(await Promise.all(answers));
 }
 
 function checkAskable(call: Call, question: InputRequest): void {

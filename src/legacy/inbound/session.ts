@@ -2,14 +2,14 @@ import type { RoutedVisit } from "../../endpoint/visit.js";
 import { Cancellation } from "../../protocol/cancellation.js";
 import { cancelled, ErrorCode, McpError } from "../../protocol/errors.js";
 import { parseJson, stringify } from "../../protocol/json.js";
-import type { Message, RequestMessage } from "../../protocol/messages.js";
-import { type Principal, principalKey, type Service } from "../../protocol/service.js";
+import { principalKey, type Service } from "../../protocol/service.js";
 import type { Shared } from "../../protocol/shared.js";
 import { afterThisTurn } from "../../protocol/turns.js";
 import type { Awaitable } from "../../protocol/types.js";
 import { Topic } from "../../state/topic.js";
 import { ACKNOWLEDGE_MS, tooManySubscriptions } from "./change-feed.js";
 import { Conversation, type Venue } from "./conversation.js";
+import type { Aside } from "./delivery.js";
 import type { Profile } from "./profile.js";
 
 /** What the Store holds under `session:<id>`. */
@@ -23,10 +23,11 @@ interface SessionRecord {
 }
 
 /** To every replica that has served the session. */
-type SessionSignal = { kind: "message"; message: Exclude<Message, RequestMessage> } | { kind: "end" };
+type SessionSignal = { kind: "message"; message: Aside } | { kind: "end" };
 
 /** To the session's GET streams. */
-export type StreamSignal = { kind: "opened" | "closed"; stream: string } | { kind: "refilter"; replyTo: string };
+export type StreamSignal =
+  { kind: "opened" | "closed"; stream: string } | { kind: "subscription"; uri: string; isSubscribed: boolean };
 
 export interface SessionVenue extends Venue {
   readonly shared: Shared;
@@ -86,7 +87,7 @@ export class Session extends Conversation {
     return this.openStreams > 0 || !this.calls.isEmpty;
   }
 
-  get streams(): Topic<StreamSignal> {
+  get streams(): Topic<StreamSignal, true> {
     return new Topic(this.venue.shared.bus, `${this.key}:streams`);
   }
 
@@ -111,9 +112,8 @@ export class Session extends Conversation {
     this.profile = parseRecord(text)?.profile ?? this.profile;
   }
 
-  /** Takes a notification or an answer, and passes it on if it is for another replica. */
-  async accept(message: Exclude<Message, RequestMessage>, principal: Principal | undefined): Promise<void> {
-    if (!this.receive(message, principal)) await this.#replicas.send({ kind: "message", message });
+  override passOn(message: Aside): Promise<unknown> {
+    return this.#replicas.send({ kind: "message", message });
   }
 
   subscriptions(): Awaitable<string[]> {
@@ -166,6 +166,6 @@ export class Session extends Conversation {
       throw tooManySubscriptions(limits.maxSubscriptions);
     }
     // The caller may cause a change as soon as it has our answer, so its stream must be ready by then.
-    await this.streams.request((replyTo) => ({ kind: "refilter", replyTo }), ACKNOWLEDGE_MS);
+    await this.streams.request({ kind: "subscription", uri, isSubscribed }, ACKNOWLEDGE_MS);
   }
 }

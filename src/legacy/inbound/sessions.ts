@@ -1,4 +1,5 @@
 import type { RoutedVisit, Site } from "../../endpoint/visit.js";
+import { andThen } from "../../protocol/and-then.js";
 import { unavailable } from "../../protocol/errors.js";
 import type { Awaitable } from "../../protocol/types.js";
 import type { Venue } from "./conversation.js";
@@ -53,9 +54,7 @@ export class Sessions {
   /** Throws 404 unless the session exists and is this visitor's. On the memory Store it makes no promise. */
   find(visit: RoutedVisit, id: string): Awaitable<Session> {
     const key = this.#known.get(id)?.key ?? (SESSION_ID.test(id) ? sessionKey(id) : undefined);
-    const text = key && this.#venue.shared.store.get(key);
-    if (text instanceof Promise) return text.then((stored) => this.#found(visit, id, stored));
-    return this.#found(visit, id, text);
+    return andThen(key && this.#venue.shared.store.get(key), (text) => this.#found(visit, id, text));
   }
 
   /** Lets go of every session. In a shared Store they live on. */
@@ -116,16 +115,13 @@ export class Sessions {
 
   #sweep(): void {
     this.#sweptAt = Date.now();
-    // While the Store is down nothing is known, so nothing ends.
-    for (const session of this.#known.values()) this.#check(session)?.catch(() => {});
-  }
-
-  #check(session: Session): Promise<void> | undefined {
-    const settle = (text: string | undefined) => {
-      if (text === undefined) session.leave();
-      return text !== undefined && session.isBusy ? session.renew() : undefined;
-    };
-    const text = this.#venue.shared.store.get(session.key);
-    return text instanceof Promise ? text.then(settle) : settle(text);
+    for (const session of this.#known.values()) {
+      const checked = andThen(this.#venue.shared.store.get(session.key), (text) => {
+        if (text === undefined) return session.leave();
+        return session.isBusy ? session.renew() : undefined;
+      });
+      // While the Store is down nothing is known, so nothing ends.
+      if (checked) checked.catch(() => {});
+    }
   }
 }

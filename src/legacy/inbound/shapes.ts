@@ -22,20 +22,18 @@ export function legacyResult(method: string, result: Result, version: string): R
   return shaped;
 }
 
+/** A field that is undefined is not written. Adding or deleting one would cost thirty times the copy. */
 function withoutModernFields(result: Result, isCacheable: boolean): Result {
-  const shaped: Result = {};
-  for (const key in result) {
-    if (key === "resultType" || (isCacheable && (key === "ttlMs" || key === "cacheScope"))) continue;
-    shaped[key] = key === "_meta" ? metaWithout(result._meta, Meta.serverInfo) : result[key];
-  }
-  return shaped;
+  const shaped = { ...result };
+  if (shaped.resultType) shaped.resultType = undefined;
+  if (shaped._meta !== undefined) shaped._meta = metaWithout(shaped._meta, Meta.serverInfo);
+  return isCacheable ? Object.assign(shaped, { ttlMs: undefined, cacheScope: undefined }) : shaped;
 }
 
+/** Nothing, if nothing else is left. */
 function metaWithout(meta: unknown, unwanted: string): JsonObject | undefined {
-  let kept: JsonObject | undefined;
-  if (isObject(meta))
-    for (const key in meta) if (key !== unwanted) kept = Object.assign(kept ?? {}, { [key]: meta[key] });
-  return kept;
+  if (isObject(meta)) for (const key in meta) if (key !== unwanted) return { ...meta, [unwanted]: undefined };
+  return undefined;
 }
 
 function legacyList(result: Result): Result {
@@ -110,7 +108,7 @@ function legacyContent(block: unknown, version: string): unknown {
   return block;
 }
 
-export function legacyError(method: string, error: McpError): Pick<McpError, "code" | "message" | "data"> {
+export function legacyError(error: McpError, method: string): Pick<McpError, "code" | "message" | "data"> {
   const { code, message, data } = error;
   if (code === ErrorCode.InvalidParams && method === "resources/read") {
     const isNotFound = (isObject(data) && "uri" in data) || /not found|unknown resource/i.test(message);

@@ -7,9 +7,9 @@ import { publicError } from "../../protocol/logger.js";
 import { idOf } from "../../protocol/messages.js";
 import type { Principal } from "../../protocol/service.js";
 import { Topic } from "../../state/topic.js";
-import { toDelivery } from "./batch.js";
 import { Channel } from "./channel.js";
 import type { Venue } from "./conversation.js";
+import { toDelivery } from "./delivery.js";
 import { GetStream } from "./get-stream.js";
 import { KEPT_STATUSES } from "./post-reply.js";
 import { noSuchSession, ownerOf } from "./session.js";
@@ -32,7 +32,7 @@ interface Verdict {
   };
 }
 
-function topicOf({ site }: RoutedVisit, id: string): Topic<Post & { replyTo: string }> {
+function topicOf({ site }: RoutedVisit, id: string): Topic<Post, Verdict> {
   return new Topic(site.shared.bus, `sse:${id}`);
 }
 
@@ -63,9 +63,7 @@ class SseStream extends GetStream {
     const { visit, id } = this;
     this.over.onAbort(onOver);
     return this.open(async () => {
-      const relayed = async ({ replyTo, ...post }: Post & { replyTo: string }) =>
-        new Topic<Verdict>(visit.site.shared.bus, replyTo).hint(await this.accept(post));
-      this.over.onAbort(await topicOf(visit, id).listen(relayed));
+      this.over.onAbort(await topicOf(visit, id).listen((post, reply) => this.accept(post).then(reply)));
       this.over.onAbort(() => this.#channel.close(cancelled("The caller's stream has ended")));
       void this.events.send(`event: endpoint\ndata: ${messagesPath(visit)}?sessionId=${id}\n\n`);
     });
@@ -104,8 +102,7 @@ class SseStream extends GetStream {
 
   override drain(): void {
     this.#channel.quieten();
-    this.#channel.onIdle = () => super.drain();
-    if (this.#channel.calls.isEmpty) super.drain();
+    this.#channel.calls.whenIdle(() => super.drain());
   }
 
   override abort(error: McpError): void {
@@ -155,8 +152,8 @@ export class SseCallers {
 
 async function relay(visit: RoutedVisit, id: string, post: Post): Promise<Verdict> {
   if (!SESSION_ID.test(id)) throw noSuchSession();
-  const verdict = await topicOf(visit, id).request<Verdict>((replyTo) => ({ ...post, replyTo }), RELAY_MS);
-  if (verdict === "nobody") throw noSuchSession();
-  if (verdict !== "silence") return verdict;
+  const verdicts = await topicOf(visit, id).request(post, RELAY_MS);
+  if (!verdicts) throw noSuchSession();
+  if (verdicts[0]) return verdicts[0];
   throw new McpError(ErrorCode.OutcomeUnknown, "The replica that holds this session's stream does not answer");
 }
