@@ -8,6 +8,9 @@ import { createCounters, createStore } from "./store.js";
 
 /** The version of all that is kept in Redis or sent through it. Replicas of different formats share nothing. */
 const FORMAT = 1;
+/** OpenSSL's codes for a certificate whose issuer is not known. */
+const UNTRUSTED = /SELF_SIGNED|UNABLE_TO_(GET_ISSUER|VERIFY_LEAF)/;
+const TRUST_HINT = ". To trust a private authority, name the file of its certificate in NODE_EXTRA_CA_CERTS";
 
 export interface RedisOptions {
   /** Starts every key and channel, so that deployments can share a Redis. Default "millrace". */
@@ -41,7 +44,7 @@ export async function connectRedis(url: string, options: RedisOptions = {}): Pro
   }
 
   const keyPrefix = `${prefix}:${FORMAT}:`;
-  const [commands, subscriptions] = [new Link(url, timeoutMs, logger), new Link(url, timeoutMs, logger)];
+  const [commands, subscriptions] = [new Link(address, timeoutMs, logger), new Link(address, timeoutMs, logger)];
   // Channels, unlike keys, are common to all of a server's databases.
   const bus = new RedisBus(commands, subscriptions, `${keyPrefix}${Number(address.pathname.slice(1))}:`, logger);
   async function close(): Promise<void> {
@@ -53,7 +56,8 @@ export async function connectRedis(url: string, options: RedisOptions = {}): Pro
     await bus.start();
   } catch (error) {
     await close();
-    throw new Error(`Cannot use Redis at ${address.host}: ${messageOf(error)}`);
+    const hint = UNTRUSTED.test(`${(error as NodeJS.ErrnoException).code}`) ? TRUST_HINT : "";
+    throw new Error(`Cannot use Redis at ${address.host}: ${messageOf(error)}${hint}`);
   }
   const [store, counters] = [createStore(commands, keyPrefix), createCounters(commands, keyPrefix)];
   return { store, bus, counters, spansProcesses: true, close };

@@ -1,3 +1,4 @@
+import { isIP } from "node:net";
 import { Redis } from "ioredis";
 import { messageOf, unavailable } from "../protocol/errors.js";
 import type { Logger } from "../protocol/logger.js";
@@ -15,9 +16,12 @@ export class Link {
   #lastError: unknown;
   #warnedAt = 0;
 
-  constructor(url: string, timeoutMs: number, logger: Logger) {
+  constructor(url: URL, timeoutMs: number, logger: Logger) {
     this.#logger = logger;
-    this.redis = new Redis(url, {
+    const host = url.hostname.replace(/^\[|\]$/g, "");
+    this.redis = new Redis(url.href, {
+      // Hosted servers choose a database by the name in the handshake, which Node sends only if told to.
+      tls: url.protocol === "rediss:" ? { servername: isIP(host) ? undefined : host } : undefined,
       lazyConnect: true,
       enableOfflineQueue: false,
       maxRetriesPerRequest: 0,

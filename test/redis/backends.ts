@@ -2,14 +2,13 @@ import { randomUUID } from "node:crypto";
 import { afterAll, beforeAll, describe } from "vitest";
 import { memoryCounters } from "../../src/state/counters.js";
 import { inMemory } from "../../src/state/memory.js";
-import { needs } from "../support/needs.ts";
-import { connected, startRedis } from "./redis-server.ts";
+import { connected, hasRedis, startRedis } from "./redis-server.ts";
 
 /** Runs a suite over memory and over Redis. `share(n)` gives what each of n replicas takes as its `shared`. */
 export function overMemoryAndRedis(suite) {
   describe("in memory", () => suite(async (count) => Array(count).fill({ ...inMemory(), counters: memoryCounters() })));
 
-  describe.runIf(needs("redis-server"))("on Redis", () => {
+  describe.runIf(hasRedis())("on Redis", () => {
     let redis;
     beforeAll(async () => {
       redis = await startRedis();

@@ -8,7 +8,7 @@ import { findProgram } from "../support/needs.ts";
 import { freePort } from "./redis-server.ts";
 
 /** Runs the configuration that the manual gives, in front of these ports, with `extra` in its `http` block. */
-export async function startNginx(ports, extra = "") {
+export async function startNginx(ports, { certFile }, extra = "") {
   const port = await freePort();
   const folder = mkdtempSync(join(tmpdir(), "millrace-nginx-"));
   const remaining = [...ports];
@@ -18,7 +18,8 @@ export async function startNginx(ports, extra = "") {
       remaining.length > 0 ? `server 127.0.0.1:${remaining.shift()}${rest}` : "",
     )
     .replace(/listen .*;/, `listen 127.0.0.1:${port};`)
-    .replace(/ssl_.*;/g, "");
+    .replace(/^ *ssl_.*;/gm, "")
+    .replace("/etc/ssl/millrace.crt", certFile);
   const temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((name) => `${name}_temp_path ${name};`);
   const main = "daemon off; master_process off; pid nginx.pid; events {}";
   writeFileSync(join(folder, "nginx.conf"), `${main} http { access_log off; ${temporary.join(" ")} ${extra} ${site} }`);
@@ -32,16 +33,7 @@ export async function startNginx(ports, extra = "") {
     await exited;
     rmSync(folder, { recursive: true, force: true });
   }
-  const isHealthy = () =>
-    fetch(new URL("/healthz", url)).then(
-      ({ ok }) => ok,
-      () => false,
-    );
-  await until("nginx", isHealthy).catch((error) => stop().then(() => Promise.reject(error)));
-  /** Runs `work` while nginx opens no connection. Callers wait meanwhile, and open connections stay. */
-  async function whilePaused(work) {
-    child.kill("SIGSTOP");
-    await work().finally(() => child.kill("SIGCONT"));
-  }
-  return { url, stop, whilePaused };
+  const answers = () => fetch(new URL("/healthz", url)).catch(() => false);
+  await until("nginx", answers).catch((error) => stop().then(() => Promise.reject(error)));
+  return { url, stop };
 }

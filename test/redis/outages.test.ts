@@ -3,9 +3,8 @@ import { Redis } from "ioredis";
 import { connectRedis } from "mcp-millrace/redis";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { call, createFixture, HEADERS, initialize, next, post, request, session, textOf } from "../inbound/fixture.ts";
-import { needs } from "../support/needs.ts";
 import { modern, open, recordingLogger, rpc, send, served } from "../support/wire.ts";
-import { connected, freePort, SECRET, startRedis } from "./redis-server.ts";
+import { connected, freePort, hasRedis, SECRET, startRedis } from "./redis-server.ts";
 
 async function ownRedis(...flags) {
   const redis = await startRedis(...flags);
@@ -34,7 +33,7 @@ test("without a secret, with a bad URL or with no Redis there, connecting fails 
   expect(await failure(url, SECRET)).toMatch(/^Cannot use Redis at 127\.0\.0\.1:\d+: connect ECONNREFUSED [\d.:]+$/);
 });
 
-describe.runIf(needs("redis-server"))("Redis", () => {
+describe.runIf(hasRedis())("Redis", () => {
   test("a wrong password is named as the cause", async () => {
     const { url } = await ownRedis("--requirepass", "right");
     await expect(connected(url.replace("//", "//:wrong@"))).rejects.toThrow("WRONGPASS");

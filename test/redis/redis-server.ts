@@ -6,10 +6,13 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { connectRedis } from "mcp-millrace/redis";
 import { onTestFinished } from "vitest";
-import { findProgram } from "../support/needs.ts";
+import { findProgram, needs } from "../support/needs.ts";
 import { silentLogger } from "../support/wire.ts";
 
 export const SECRET = "a secret that the replicas share";
+
+/** For `describe.runIf`. `REDIS_SERVER` may name another program than redis-server, such as valkey-server. */
+export const hasRedis = () => Boolean(process.env.REDIS_SERVER) || needs("redis-server");
 
 /** For programs that cannot bind port 0, and for those that must return on the same port. */
 export async function freePort() {
@@ -30,7 +33,9 @@ export async function startRedis(...flags) {
   const redis = {
     url: `redis://127.0.0.1:${port}`,
     start() {
-      child = spawn(findProgram("redis-server"), args, { stdio: ["ignore", "pipe", "inherit"] });
+      child = spawn(process.env.REDIS_SERVER || findProgram("redis-server"), args, {
+        stdio: ["ignore", "pipe", "inherit"],
+      });
       exited = once(child, "exit");
       let output = "";
       return new Promise((resolve, reject) => {
@@ -38,7 +43,7 @@ export async function startRedis(...flags) {
           output += text;
           if (output.includes("Ready to accept connections")) resolve();
         });
-        exited.then(() => reject(new Error(`redis-server exited:\n${output}`)));
+        exited.then(() => reject(new Error(`redis-server exited:\n${output}`)), reject);
       });
     },
     signal: (name) => child.kill(name),

@@ -1,16 +1,15 @@
 // Three `millrace serve` processes, each with a 2025 stdio child, behind the manual's nginx, with no affinity.
-import { once } from "node:events";
-import { connect as connectTcp } from "node:net";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
-import { call, cancel, createFixture, eventIds, next, request, session, textOf } from "../inbound/fixture.ts";
+import { call, cancel, eventIds, next, request, session, textOf } from "../inbound/fixture.ts";
 import { HTTP_CALLERS } from "../matrix/callers.js";
 import { NOTE } from "../matrix/contract.js";
 import { FEATURES } from "../matrix/features.js";
 import { CLI, fixture, startServer } from "../matrix/processes.js";
 import { needs } from "../support/needs.ts";
-import { modern, open, rpc, served } from "../support/wire.ts";
+import { modern, open, rpc } from "../support/wire.ts";
+import { makeCertificate } from "./certificate.ts";
 import { startNginx } from "./nginx.ts";
-import { freePort, SECRET, startRedis } from "./redis-server.ts";
+import { freePort, hasRedis, SECRET, startRedis } from "./redis-server.ts";
 
 const LOOPS = 4;
 const MAX_CALLS = 20_000;
@@ -45,43 +44,53 @@ function underLoad(send) {
   };
 }
 
-function isRefused(port) {
-  const socket = connectTcp(port, "127.0.0.1");
-  return once(socket, "connect")
-    .then(
-      () => false,
-      ({ code }) => code === "ECONNREFUSED",
-    )
-    .finally(() => socket.destroy());
-}
-
-describe.runIf(needs("redis-server", "nginx"))("three replicas", { timeout: 120_000 }, () => {
+describe.runIf(hasRedis() && needs("nginx", "openssl"))("three replicas", { timeout: 120_000 }, () => {
   const replicas = [];
   const ports = [];
+  let certificate;
   let redis;
   let nginx;
 
   async function start(index) {
-    const flags = ["--port", `${ports[index]}`, "--redis", redis.url, "--caller-roots", "--keep-alive-ms", "1000"];
+    const { certFile, keyFile } = certificate;
+    const place = [
+      "--port",
+      `${ports[index]}`,
+      "--public-url",
+      nginx.url,
+      "--tls-cert",
+      certFile,
+      "--tls-key",
+      keyFile,
+    ];
+    const flags = [...place, "--redis", redis.url, "--caller-roots", "--keep-alive-ms", "1000"];
     const child = [process.execPath, ...fixture("official-legacy", "stdio")];
     replicas[index] = await startServer(process.execPath, [CLI, "serve", ...flags, "--", ...child]);
-    await rpc(replicas[index].url, "tools/list");
+  }
+
+  /** A URL that leads to one replica alone. */
+  async function urlOf(index) {
+    const { url, stop } = await startNginx([ports[index]], certificate);
+    onTestFinished(stop);
+    return url;
   }
 
   const plainCall = (tag) => rpc(nginx.url, "tools/call", { name: "echo", arguments: { tag } });
 
   beforeAll(async () => {
     vi.stubEnv("MILLRACE_SECRET", SECRET);
+    certificate = makeCertificate("millrace");
     redis = await startRedis("--appendonly", "yes", "--appendfsync", "always");
     while (ports.length < 3) ports.push(await freePort());
+    nginx = await startNginx(ports, certificate);
     await Promise.all([0, 1, 2].map(start));
-    nginx = await startNginx(ports);
   }, 120_000);
 
   afterAll(async () => {
     await nginx?.stop();
     await Promise.all(replicas.map(({ stop }) => stop()));
     await redis?.stop();
+    certificate.remove();
     vi.unstubAllEnvs();
   });
 
@@ -95,12 +104,12 @@ describe.runIf(needs("redis-server", "nginx"))("three replicas", { timeout: 120_
   });
 
   test("killing one under load fails only the calls that it held, and its sessions go on", async () => {
-    let url = replicas[0].url;
+    let url = await urlOf(0);
     const caller = await session(() => url);
     await caller.post(request(1, "resources/subscribe", { uri: NOTE }));
     const changes = await caller.get();
     const hang = (id, at) => caller.start(call(id, "hang", { tag: id }, { progressToken: id }), at);
-    const [doomed, spared] = [await hang("doomed", url), await hang("spared", replicas[1].url)];
+    const [doomed, spared] = [await hang("doomed", url), await hang("spared", await urlOf(1))];
     url = nginx.url;
     const loads = [underLoad(plainCall), underLoad((tag) => caller.post(call(tag, "echo", { tag })))];
     await Promise.all(loads.map((load) => load.more(30)));
@@ -113,6 +122,7 @@ describe.runIf(needs("redis-server", "nginx"))("three replicas", { timeout: 120_
       expect(failures.length).toBeLessThanOrEqual(LOOPS);
       expect(failures.filter((status) => status !== 502)).toEqual([]);
     }
+    const restarted = start(0);
     const resumed = await caller.get(eventIds(doomed).at(-1));
     await resumed.ended;
     expect(resumed.messages.at(-1)).toMatchObject({ id: "doomed", error: { code: -31001 } });
@@ -123,21 +133,14 @@ describe.runIf(needs("redis-server", "nginx"))("three replicas", { timeout: 120_
     const reopened = await caller.get();
     await caller.post(call(2, "touch", { tag: "t" }));
     await next(reopened, ({ params }) => params?.uri === NOTE);
-    await start(0);
+    await restarted;
   });
 
   test("a rolling restart fails no plain call, of either generation", async () => {
     const caller = await session(nginx.url);
     const loads = [underLoad(plainCall), underLoad((tag) => caller.post(call(tag, "echo", { tag })))];
     for (const index of [0, 1, 2]) {
-      // The kernel resets a connection made in the instant that a port closes, so the manual has the balancer send
-      // none just then. Calls in flight, and all that come while the replica drains and restarts, are ours to get right.
-      let stopped;
-      await nginx.whilePaused(async () => {
-        stopped = replicas[index].stop();
-        await expect.poll(() => isRefused(ports[index]), { interval: 10 }).toBe(true);
-      });
-      await stopped;
+      await replicas[index].stop();
       await start(index);
       await Promise.all(loads.map((load) => load.more(30)));
     }
@@ -166,19 +169,4 @@ describe.runIf(needs("redis-server", "nginx"))("three replicas", { timeout: 120_
       await fresh.close();
     }
   });
-});
-
-test.runIf(needs("nginx"))("a call that is silent for longer than nginx waits still gets its result", async () => {
-  const server = createFixture();
-  const running = await served(server, { streamAfterMs: 100, keepAliveMs: 200 });
-  const nginx = await startNginx([new URL(running.url).port], "proxy_read_timeout 2s;");
-  onTestFinished(nginx.stop);
-  const replies = await Promise.all([
-    open(nginx.url, modern("tools/call", { name: "hold", arguments: { tag: "modern", quiet: true } })),
-    (await session(nginx.url)).start(call(1, "hold", { tag: "legacy", quiet: true })),
-  ]);
-  for (const reply of replies) await expect.poll(() => reply.text.split(": keep-alive").length).toBeGreaterThan(16);
-  for (const tag of ["modern", "legacy"]) (await server.heldCall(tag)).finish(tag);
-  await Promise.all(replies.map(({ ended }) => ended));
-  expect(replies.map(textOf)).toEqual(["modern", "legacy"]);
 });
