@@ -15,10 +15,8 @@ export function decoded(response: HttpResponse): HttpResponse {
   const { "content-encoding": encoding = "identity", "content-length": _length, ...headers } = response.headers;
   const name = encoding.trim().toLowerCase();
   if (name === "identity" || name === "") return response;
-  const undecodable = (cause?: unknown) =>
-    new McpError(ErrorCode.BadReply, `The reply's content encoding ${quote(encoding)} could not be decoded`, { cause });
+  const decoder = DECODERS.get(name)?.();
   let isDiscarded = false;
-  let decoder: Transform | undefined;
 
   function discard(): void {
     isDiscarded = true;
@@ -27,36 +25,26 @@ export function decoded(response: HttpResponse): HttpResponse {
   }
 
   async function* inflate(): AsyncGenerator<Uint8Array> {
-    const stream = DECODERS.get(name)?.();
-    if (!stream) throw undecodable();
-    decoder = stream;
+    const message = `The reply's content encoding ${quote(encoding)} could not be decoded`;
+    if (!decoder) throw new McpError(ErrorCode.BadReply, message);
     let broken: unknown;
     response
-      .read((chunk) => new Promise((resolve) => stream.write(chunk, () => resolve())))
-      .then(
-        () => stream.end(),
-        (error) => {
-          broken = error;
-          stream.destroy();
-        },
-      );
+      .read((chunk) => new Promise((resolve) => decoder.write(chunk, () => resolve())))
+      .then(() => decoder.end())
+      .catch((error) => {
+        broken = error;
+        decoder.destroy();
+      });
     try {
-      yield* stream;
+      yield* decoder;
     } catch (cause) {
-      if (!isDiscarded) throw broken ?? undecodable(cause);
+      if (!isDiscarded) throw broken ?? new McpError(ErrorCode.BadReply, message, { cause });
     }
   }
 
-  return {
-    status: response.status,
-    headers,
-    discard,
-    async read(onChunk) {
-      try {
-        for await (const chunk of inflate()) await onChunk(chunk);
-      } finally {
-        discard();
-      }
-    },
-  };
+  async function read(onChunk: (chunk: Uint8Array) => Promise<void> | void): Promise<void> {
+    for await (const chunk of inflate()) await onChunk(chunk);
+  }
+
+  return { status: response.status, headers, discard, read: (onChunk) => read(onChunk).finally(discard) };
 }

@@ -2,9 +2,9 @@ import { createSender } from "#sender";
 import { quote } from "../protocol/errors.js";
 import type { TrafficListener } from "../protocol/traffic.js";
 import { MILLRACE } from "../protocol/versions.js";
-import { withCookies } from "./cookies.js";
-import { withRedirects } from "./redirects.js";
-import type { Credentials, Send, SenderOptions } from "./sender.js";
+import { CookieJar } from "./cookies.js";
+import { REDIRECTS, redirectTarget } from "./redirects.js";
+import type { Credentials, HttpRequest, HttpResponse, Send, SenderOptions } from "./sender.js";
 import { withTraffic } from "./traffic.js";
 
 export interface HttpClientOptions extends SenderOptions {
@@ -36,24 +36,32 @@ const USER_AGENT: Record<string, string> = globalThis.navigator?.userAgent?.star
 
 export function createHttpClient(address: string | URL, options: HttpClientOptions = {}): HttpClient {
   const url = parseUrl(address);
-  const headers = { ...USER_AGENT, ...takeBasicAuth(url), ...checkHeaders(options.headers ?? {}) };
+  const defaults = { ...USER_AGENT, ...takeBasicAuth(url), ...checkHeaders(options.headers ?? {}) };
   const sender = createSender(options);
+  const wire = options.onTraffic ? withTraffic(sender.send, options.onTraffic) : sender.send;
+  const cookies = new CookieJar();
   const waits = createStopwatch();
 
-  const wire = options.onTraffic ? withTraffic(sender.send, options.onTraffic) : sender.send;
-  const send = withHeaders(withRedirects(withCookies(wire, url.origin)), headers);
-  const sendPlain = withHeaders(sender.send, USER_AGENT);
+  /** A request's own headers win. */
+  async function exchange(request: HttpRequest, redirects: number): Promise<HttpResponse> {
+    const headers = Object.assign({}, defaults, request.headers);
+    const jar = request.url === url || request.url.origin === url.origin ? cookies : undefined;
+    jar?.addTo(headers);
+    const response = await wire({ ...request, headers });
+    if (response.headers["set-cookie"]) jar?.keep(response.headers["set-cookie"]);
+    if (!REDIRECTS.has(response.status)) return response;
+    response.discard();
+    return exchange({ ...request, url: redirectTarget(request, response, redirects) }, redirects + 1);
+  }
+
+  const send: Send = (request) => exchange(request, 0);
+  const sendPlain: Send = (request) => sender.send({ ...request, headers: { ...USER_AGENT, ...request.headers } });
   const authorized = options.auth?.authorize(send, {
     url,
     sendPlain,
     waitForPerson: (_request, work) => waits.time(work),
   });
   return { url, send: authorized ?? send, sendPlain, personWaitMs: waits.elapsedMs, close: sender.close };
-}
-
-/** A request's own headers win. */
-function withHeaders(next: Send, headers: Record<string, string>): Send {
-  return (request) => next({ ...request, headers: Object.assign({}, headers, request.headers) });
 }
 
 function parseUrl(address: string | URL): URL {

@@ -1,23 +1,11 @@
 import { ErrorCode, McpError, quote } from "../protocol/errors.js";
-import type { HttpRequest, HttpResponse, Send } from "./sender.js";
+import type { HttpRequest, HttpResponse } from "./sender.js";
 
 const MAX_REDIRECTS = 5;
-const REDIRECTS = new Set([301, 302, 303, 307, 308]);
+export const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 
-/** Follows redirects that keep the origin, the method and the body. Any other is an error, so no credential leaves. */
-export function withRedirects(next: Send): Send {
-  return async (first) => {
-    let request = first;
-    for (let followed = 0; ; followed++) {
-      const response = await next(request);
-      if (!REDIRECTS.has(response.status)) return response;
-      response.discard();
-      request = { ...request, url: targetOf(request, response, followed) };
-    }
-  };
-}
-
-function targetOf({ url, method }: HttpRequest, { status, headers }: HttpResponse, followed: number): URL {
+/** Only a redirect that keeps the origin, the method and the body is followed. Any other throws, so no credential leaves. */
+export function redirectTarget({ url, method }: HttpRequest, { status, headers }: HttpResponse, followed: number): URL {
   const refusal = (problem: string) =>
     new McpError(ErrorCode.BadReply, `${url.origin} redirects (HTTP ${status}) ${problem}`, { status, fromPeer: true });
   const { location } = headers;
