@@ -162,6 +162,12 @@ describe("a modern child", () => {
     expect([first, second].map(({ heard }) => heard.flatMap(({ params }) => params.data ?? []))).toEqual([["a"], []]);
   });
 
+  test("ends a subscription by cancelling it, but cannot pass that off as another call's success", async () => {
+    const service = nodeChild([fixture("cancelling-child")]);
+    expect(await listen(service, { "example.com/changes": true })).toEqual({ resultType: "complete" });
+    await expect(tool(service, "t", {})).rejects.toMatchObject({ code: -31003, fromPeer: true });
+  });
+
   test("routes changes to their listeners, and listens again after a restart", async () => {
     const service = nodeChild([fixture("modern-child")]);
     const [one, two] = ["a:1", "a:2"].map((uri) => listen(service, { resourceSubscriptions: [uri] }));

@@ -129,7 +129,7 @@ export class Connection {
     if (!this.#pending.has(id)) return;
     this.transport.abandon?.(id);
     void this.notify({ method: CANCELLED, params: { requestId: id, reason: "The caller cancelled the request" } });
-    this.take(id);
+    this.#take(id);
   }
 
   /** Stops waiting for every response, without a word to the server or to the receivers. */
@@ -157,16 +157,8 @@ export class Connection {
     return typeof id === "number" || typeof id === "string" ? this.#pending.get(Number(id)) : undefined;
   }
 
-  /** Stops waiting for a response, and gives its receiver to settle. */
-  take(id: number): Receiver | undefined {
-    const receiver = this.#pending.get(id);
-    this.#pending.delete(id);
-    if (receiver && this.fault && !this.isBusy) void this.close();
-    return receiver;
-  }
-
   fail(id: number, error: unknown): void {
-    this.take(id)?.reject(error);
+    this.#take(id)?.reject(error);
   }
 
   /**
@@ -212,7 +204,7 @@ export class Connection {
   }
 
   #route(message: Message, via: number | undefined): Promise<void> | void {
-    if (message.kind === "result") return this.take(Number(message.id))?.resolve(message.result);
+    if (message.kind === "result") return this.#take(Number(message.id))?.resolve(message.result);
     if (message.kind === "error") {
       // An error that names no request of ours belongs to the one that it came back on.
       const id = Number.isInteger(Number(message.id)) ? Number(message.id) : via;
@@ -224,6 +216,13 @@ export class Connection {
     }
     if (method === PROGRESS) return this.receiverOf(params?.progressToken)?.notify?.({ method, params });
     return this.onNotification?.({ method, params }, this.receiverOf(via));
+  }
+
+  #take(id: number): Receiver | undefined {
+    const receiver = this.#pending.get(id);
+    this.#pending.delete(id);
+    if (receiver && this.fault && !this.isBusy) void this.close();
+    return receiver;
   }
 
   #setFault(reason: string): void {

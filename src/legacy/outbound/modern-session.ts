@@ -2,6 +2,7 @@
 
 import { cancellationOf, deriveCall, metaOf, ownCall } from "../../protocol/call.js";
 import type { Cancellation } from "../../protocol/cancellation.js";
+import { ErrorCode, McpError } from "../../protocol/errors.js";
 import { InFlight } from "../../protocol/in-flight.js";
 import { isObject } from "../../protocol/json.js";
 import { filterFor, LISTEN, LISTS } from "../../protocol/listen.js";
@@ -18,6 +19,8 @@ import { TURN_MS } from "./questions/turns.js";
 import type { Session, SessionContext } from "./session.js";
 
 const FILTER_FIELDS = new Set<string>(["resourceSubscriptions", ...LISTS.map(({ field }) => field)]);
+/** A cancellation is how a server on stdio ends a subscription. For any other call it is a failure. */
+const ENDED_BY_SERVER = new McpError(ErrorCode.Cancelled, "The server cancelled the call", { fromPeer: true });
 
 export class ModernSession implements Session {
   readonly connection: Connection;
@@ -61,7 +64,8 @@ export class ModernSession implements Session {
         },
         reject(error) {
           leave();
-          reject(error);
+          if (isListen && error === ENDED_BY_SERVER) resolve({ resultType: "complete" });
+          else reject(error);
         },
       });
       call.trace?.sent?.(id, MODERN_VERSION);
@@ -97,8 +101,7 @@ export class ModernSession implements Session {
   #receive(message: Notification): void {
     const { method, params = {} } = message;
     const subscription = metaOf({ params })[Meta.subscriptionId];
-    // A cancellation is how a server on stdio ends a subscription.
-    if (method === CANCELLED) this.connection.take(Number(params.requestId))?.resolve({});
+    if (method === CANCELLED) this.connection.fail(Number(params.requestId), ENDED_BY_SERVER);
     else if (subscription !== undefined) void this.connection.receiverOf(subscription)?.notify?.(message);
     else if (method === LOG && this.#context.profile.audience !== "everyone") {
       const reader = readerOfLog([...this.#logReaders.keys()]);
