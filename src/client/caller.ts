@@ -11,6 +11,7 @@ import { PROGRESS } from "../protocol/messages.js";
 import { type Call, type Host, runCall, type Service } from "../protocol/service.js";
 import { LOG_LEVELS, type LogMessage, type Notification, type Progress, type Result } from "../protocol/types.js";
 import { Meta, MILLRACE, MODERN_VERSION } from "../protocol/versions.js";
+import { outgoingText } from "../remote/hop.js";
 import { delay } from "../state/delay.js";
 import { Deadline } from "./deadline.js";
 import type { CallOptions, ClientSettings } from "./options.js";
@@ -101,7 +102,14 @@ export function createCaller(service: Service, settings: ClientSettings, limits:
     for (let round = 0; ; round++) {
       if (cancellation.aborted) throw cancellation.reason;
       const _meta = options.onProgress ? { ...meta, progressToken: ++lastToken } : meta;
-      const result = await runCall(service, callOf(method, { ...params, _meta }, notify, cancellation));
+      let result: Result;
+      try {
+        result = await runCall(service, callOf(method, { ...params, _meta }, notify, cancellation));
+      } catch (error) {
+        // A cycle in the arguments overflows the stack of a server in this process. Writing them throws, and says so.
+        if (error instanceof RangeError) outgoingText(0, method, params);
+        throw error;
+      }
       if (!isInputRequired(result)) {
         const final = withPlainNumbers(result);
         if (takesAnyType || (final.resultType ?? "complete") === "complete") return final;

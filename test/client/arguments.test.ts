@@ -1,4 +1,5 @@
 import { ErrorCode } from "mcp-millrace/client";
+import { createServer } from "mcp-millrace/server";
 import { describe, expect, test } from "vitest";
 import { legacyChild, streamableServer } from "../outbound/support.js";
 import { clientOf, mock } from "../remote/mock.js";
@@ -20,4 +21,10 @@ describe.each([
     await expect(client.callTool("t", args)).rejects.toMatchObject(refusal);
     expect(await client.callTool("t", { tag: "a" })).toHaveProperty("content");
   });
+});
+
+test("a cycle is named for a server in this process too", async () => {
+  const server = createServer({ name: "own", version: "1" });
+  server.tool("t", { input: { type: "object" } }, () => "ran");
+  await expect(clientOf(server).callTool("t", cycle)).rejects.toThrow(/cannot be written as JSON.*circular/);
 });
