@@ -1,11 +1,9 @@
 import { expect, test } from "vitest";
 import { next, request, session } from "../inbound/fixture.js";
 import { served } from "../support/wire.js";
-import { call, legacyChild, remoteOf } from "./support.js";
+import { call, legacyChild, listenTo, remoteOf } from "./support.js";
 
 const UPDATED = "notifications/resources/updated";
-const listen = (service, ...resourceSubscriptions) =>
-  call(service, "subscriptions/listen", { notifications: { resourceSubscriptions } });
 const update = (service, uri) => call(service, "test/emit", { message: { method: UPDATED, params: { uri } } });
 
 test.each([
@@ -13,7 +11,7 @@ test.each([
   ["a modern server", async () => remoteOf(await served(legacyChild()))],
 ])("an update from %s that names a part of a resource reaches its listener, once", async (_name, start) => {
   const service = await start();
-  const listener = listen(service, "file:///a", "file:///a/b/");
+  const listener = listenTo(service, "file:///a", "file:///a/b/");
   await listener.hears();
   for (const uri of ["file:///ab", "file:///a/b/c", "file:///", "file:///a#end"]) await update(service, uri);
   await listener.hears(3);
@@ -22,10 +20,10 @@ test.each([
 
 test("a resource that the server refuses is left out, and fails only a listener who wants nothing else", async () => {
   const service = legacyChild();
-  const listener = listen(service, "missing:1", "a:1");
+  const listener = listenTo(service, "missing:1", "a:1");
   await listener.hears();
   expect(listener.heard[0].params.notifications).toEqual({ resourceSubscriptions: ["a:1"] });
-  await expect(listen(service, "missing:1")).rejects.toThrow("Not found");
+  await expect(listenTo(service, "missing:1")).rejects.toThrow("Not found");
 });
 
 test("a legacy caller's subscription to a missing resource costs it no other", async () => {

@@ -47,6 +47,10 @@ export function tool(service, name, args, who?) {
   return call(service, "tools/call", { name, arguments: args }, who);
 }
 
+export function listenTo(service, ...resourceSubscriptions) {
+  return call(service, "subscriptions/listen", { notifications: { resourceSubscriptions } });
+}
+
 /** Retries a tool call, answering each question with its own message. */
 export function answer(service, name, args, { inputRequests, requestState }, who?) {
   const accept = ({ params }) => ({ action: "accept", content: { echo: params.message } });
