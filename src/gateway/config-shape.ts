@@ -1,6 +1,6 @@
 // Holds a server's settings against the JSON Schema, and says what is wrong in words that show no value.
 import { type Schema, Validator } from "@cfworker/json-schema";
-import type { JsonObject } from "../protocol/json.js";
+import type { ServerConfig } from "./config.js";
 import schema from "./config.schema.json" with { type: "json" };
 
 export type Path = readonly (string | number)[];
@@ -10,28 +10,38 @@ export type Fail = (path: Path, problem: string) => never;
 
 export const SERVER_KEYS = Object.keys(schema.definitions.server.properties);
 
+/** What to say when a keyword fails, from the schema that holds it. Editors read the two messages too. */
+const WORDS: Record<string, (rule: Schema) => string> = {
+  false: ({ properties = {} }) => `is not a known key; the keys here are ${Object.keys(properties).join(", ")}`,
+  type: ({ type }) => `must be of type ${[type].flat().join(" or ")}`,
+  enum: (rule) => `must be one of ${rule.enum?.join(", ")}`,
+  required: ({ required }) => `needs ${required?.join(" and ")}`,
+  minimum: ({ minimum }) => `must be ${minimum} or more`,
+  minLength: () => "must not be empty",
+  minItems: () => "must not be empty",
+  minProperties: () => "must not be empty",
+  pattern: (rule) => rule.patternErrorMessage,
+  anyOf: (rule) => rule.errorMessage,
+};
+
 const root = { ...schema.definitions.server, definitions: schema.definitions } as Schema;
 let validator: Validator | undefined;
 
-export function checkShape(server: JsonObject, fail: Fail): void {
+/** Without the Services that a configuration in code may hold. */
+export function jsonOf(settings: unknown): string {
+  return JSON.stringify(settings, (key, value) => (key === "service" ? undefined : value));
+}
+
+export function checkShape(server: unknown, fail: Fail): ServerConfig {
   validator ??= new Validator(structuredClone(root), "7", true);
-  const json = JSON.stringify(server, (key, value) => (key === "service" ? undefined : value));
-  const { errors } = validator.validate(JSON.parse(json));
+  const { errors } = validator.validate(JSON.parse(jsonOf(server)));
   // A misspelt key explains the missing one, so it is told first. Otherwise the innermost error says most.
   const unknownAt = errors.findIndex(({ keyword }) => keyword === "false");
-  const error = errors.at(unknownAt);
-  if (!error) return;
-  const path = stepsOf(error.instanceLocation);
-  if (unknownAt !== -1) {
-    const known = Object.keys(schemaOf(errors[unknownAt - 1]?.keywordLocation).properties ?? {});
-    fail(path, `is not a known key; the keys here are ${known.join(", ")}`);
-  }
-  const rule = schemaOf(error.keywordLocation);
-  if (error.keyword === "type") fail(path, `must be of type ${[rule.type].flat().join(" or ")}`);
-  if (error.keyword === "enum") fail(path, `must be one of ${rule.enum?.join(", ")}`);
-  if (error.keyword === "required") fail(path, `needs ${rule.required?.join(" and ")}`);
-  if (error.keyword === "minimum") fail(path, `must be ${rule.minimum} or more`);
-  fail(path, error.keyword.startsWith("min") ? "must not be empty" : `is not valid: ${error.error}`);
+  const error = errors[unknownAt] ?? errors.find(({ keyword }) => keyword === "anyOf") ?? errors.at(-1);
+  if (!error) return server as ServerConfig;
+  // The validator tells an unknown key just after the object that holds it.
+  const rule = schemaOf((errors[unknownAt - 1] ?? error).keywordLocation);
+  fail(stepsOf(error.instanceLocation), WORDS[error.keyword]?.(rule) ?? `is not valid: ${error.error}`);
 }
 
 function stepsOf(pointer: string): string[] {
@@ -40,7 +50,7 @@ function stepsOf(pointer: string): string[] {
 }
 
 /** The schema that holds the keyword at this location. */
-function schemaOf(keywordLocation = ""): Schema {
+function schemaOf(keywordLocation: string): Schema {
   const follow = (from: Schema, step: string): Schema =>
     step === "$ref" ? stepsOf(from.$ref as string).reduce(follow, root) : from[step];
   return stepsOf(keywordLocation).slice(0, -1).reduce(follow, root);

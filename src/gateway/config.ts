@@ -57,7 +57,7 @@ export interface AccessRules {
 export type Condition = Record<string, string | readonly string[]>;
 
 /** What it leaves out, it takes from its server. */
-export interface RouteConfig extends Pick<Destination, "url" | "headers" | "signIn" | "protocol" | "service"> {
+interface RouteConfig extends Pick<Destination, "url" | "headers" | "signIn" | "protocol" | "service"> {
   when: Condition;
 }
 

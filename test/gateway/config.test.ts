@@ -31,7 +31,9 @@ test("the committed sample of format 1 opens, and fits the schema", async () => 
   });
   const schema = new Validator(JSON.parse(readFileSync("src/gateway/config.schema.json", "utf8")), "7");
   expect(schema.validate(parse(readFileSync(SAMPLE, "utf8"))).errors).toEqual([]);
-  expect(schema.validate({ servers: { a: { tools: { dney: [] } } } }).valid).toBe(false);
+  for (const slip of [{ tools: { dney: [] } }, { routes: [{ when: { Region: "eu" } }] }, { headers: { A: "é" } }]) {
+    expect(schema.validate({ servers: { a: slip } }).valid).toBe(false);
+  }
 });
 
 test("a host's file gives the same as a clean one", async () => {
@@ -70,6 +72,12 @@ test("a rule with a merged name, which would match nothing, is reported", async 
   const logger = recordingLogger();
   await read({ mcpServers: { a: { command: "x", tools: { deny: ["a__write_*"] } } } }, { logger });
   expect(logger.lines).toMatchObject([{ level: "warn", message: expect.stringMatching(/a.tools .*own names/) }]);
+});
+
+test("a header's name may be in any case, and its value may have spaces around it", async () => {
+  const rateLimit = { requests: 1, seconds: 1, per: "MCP-PARAM-x_1", when: { "mcp-method": "*", "MCP-NAME": "*" } };
+  const a = { url: "http://a", headers: { A: "\u00a0b c\n" }, rateLimit };
+  expect((await read({ mcpServers: { a } })).mcpServers).toEqual({ a });
 });
 
 test("one server can be read while another lacks its variables", async () => {
