@@ -15,15 +15,12 @@ type Rule = (name: string) => readonly string[] | undefined;
 const DETOUR = /(^|[/:])\.{1,2}([/?#]|$)|\p{Cc}|^\s|\s$/u;
 
 export class Access {
-  /** The patterns of `deny` and `scopes` for tools. A slip in one would leave a tool open. */
-  readonly toolRestrictions: readonly string[];
   readonly #scopes: readonly string[];
   readonly #rules: Partial<Record<Kind, Rule>>;
   readonly #config: ServerConfig;
 
   constructor(config: ServerConfig) {
     const { scopes = [], tools, prompts, resources } = config;
-    this.toolRestrictions = [...(tools?.deny ?? []), ...Object.keys(tools?.scopes ?? {})];
     this.#config = config;
     this.#scopes = scopes;
     this.#rules = {

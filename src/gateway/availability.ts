@@ -6,6 +6,7 @@ import type { Logger } from "../protocol/logger.js";
 import { type Call, type Principal, principalKey, runCall, type Service } from "../protocol/service.js";
 import { isFault } from "../remote/health.js";
 import { unlessAborted } from "../state/delay.js";
+import { idleTimer, type Timer, withTimeout } from "../state/timeouts.js";
 import { kindOfList } from "./names.js";
 
 export interface AvailabilitySettings {
@@ -30,7 +31,7 @@ interface Outage {
   readonly methods: Set<string>;
   readonly since: number;
   problem: string;
-  timer?: ReturnType<typeof setTimeout>;
+  timer?: Timer;
 }
 
 /** Not discovery, which is answered from memory for a legacy server. */
@@ -45,9 +46,9 @@ export class Availability {
   readonly #service: Service;
   readonly #settings: AvailabilitySettings;
   readonly #outages = new Map<string, Outage>();
+  readonly #stopped = new Cancellation();
   #isStarting = true;
   #checking: Promise<void> | undefined;
-  #isStopped = false;
 
   constructor(service: Service, settings: AvailabilitySettings) {
     this.#service = service;
@@ -68,7 +69,7 @@ export class Availability {
   /** Starts the server, or finds out whether a failure was the server's: a caller can cause one at will. */
   async check(failed?: Pick<Call, "method" | "principal">): Promise<void> {
     const { principal } = failed ?? {};
-    if (this.#outages.has(this.#keyOf(principal))) return;
+    if (this.#stopped.aborted || this.#outages.has(this.#keyOf(principal))) return;
     const method = failed && kindOfList(failed.method) ? failed.method : SIGN_OF_LIFE;
     this.#checking ??= this.#probe(method, principal).then((problem) => {
       if (problem !== undefined) this.report({ method, principal }, problem);
@@ -79,27 +80,17 @@ export class Availability {
   }
 
   /** Gives up on the work when it is slower than a merged list can wait. */
-  async inTime<T>(caller: Cancellation, work: (cancellation: Cancellation) => Promise<T>): Promise<T> {
+  inTime<T>(work: (cancellation: Cancellation) => Promise<T>, parent = this.#stopped): Promise<T> {
     const { listWaitMs } = this.#settings;
-    const own = new Cancellation();
-    const abort = (reason: unknown) => own.abort(reason);
-    const tooSlow = () => new McpError(ErrorCode.Timeout, `No answer within ${listWaitMs} ms (option listWaitMs)`);
-    const timer = setTimeout(() => abort(tooSlow()), listWaitMs);
-    timer.unref?.();
-    caller.onAbort(abort);
-    try {
-      return await unlessAborted(own, work(own));
-    } finally {
-      clearTimeout(timer);
-      caller.offAbort(abort);
-    }
+    const reason = () => new McpError(ErrorCode.Timeout, `No answer within ${listWaitMs} ms (option listWaitMs)`);
+    return withTimeout(listWaitMs, (own) => unlessAborted(own, work(own)), { parent, reason });
   }
 
   report({ method, principal }: Pick<Call, "method" | "principal">, problem: string): void {
     const key = this.#keyOf(principal);
     const known = this.#outages.get(key);
     known?.methods.add(method);
-    if (known || this.#isStopped || (key && this.#outages.size >= MAX_OUTAGES)) return;
+    if (known || this.#stopped.aborted || (key && this.#outages.size >= MAX_OUTAGES)) return;
     const outage = { principal, methods: new Set([SIGN_OF_LIFE, method]), since: Date.now(), problem };
     this.#outages.set(key, outage);
     const { logger, server } = this.#settings;
@@ -108,7 +99,7 @@ export class Availability {
   }
 
   stop(): void {
-    this.#isStopped = true;
+    this.#stopped.abort();
     for (const { timer } of this.#outages.values()) clearTimeout(timer);
   }
 
@@ -124,24 +115,23 @@ export class Availability {
         const problem = await this.#probe(method, outage.principal);
         if (problem === undefined) outage.methods.delete(method);
         else outage.problem = method === SIGN_OF_LIFE ? problem : `${method}: ${problem}`;
-        if (this.#isStopped) return;
+        if (this.#stopped.aborted) return;
         if (outage.methods.has(SIGN_OF_LIFE)) break;
       }
-      if (outage.methods.size === 0) logger.info({ server }, "A server is back");
-      if (outage.methods.size === 0 || (key && Date.now() - outage.since > PRINCIPAL_OUTAGE_MS))
-        this.#outages.delete(key);
+      const isOver = outage.methods.size === 0;
+      if (isOver) logger.info({ server }, "A server is back");
+      if (isOver || (key && Date.now() - outage.since > PRINCIPAL_OUTAGE_MS)) this.#outages.delete(key);
       else this.#retry(key, outage, Math.min(delayMs * 2, MAX_RETRY_MS));
       if (outage.methods.size < before) onReturn();
     };
-    outage.timer = setTimeout(attempt, delayMs);
-    outage.timer.unref?.();
+    outage.timer = idleTimer(attempt, delayMs);
   }
 
   /** What is wrong, if anything. A plain refusal is an answer too. */
   async #probe(method: string, principal: Principal | undefined): Promise<string | undefined> {
     const asked = this.#settings.isPerPrincipal ? principal : undefined;
     try {
-      await this.inTime(new Cancellation(), (own) => runCall(this.#service, ownCall(method, {}, asked, own)));
+      await this.inTime((own) => runCall(this.#service, ownCall(method, {}, asked, own)));
       return undefined;
     } catch (error) {
       return isFault(error) || isTimeout(error) ? messageOf(error) : undefined;

@@ -7,14 +7,21 @@ import { type Call, principalKey, type Service } from "../protocol/service.js";
 import type { Shared } from "../protocol/shared.js";
 import { admitting } from "../state/admission.js";
 import { memoryCounters } from "../state/counters.js";
+import { Listeners } from "../state/listeners.js";
 import { shareListens } from "../state/shared-listens.js";
 import type { Health } from "./availability.js";
 import { type CheckedConfig, type Destination, type GatewayConfig, slugOf } from "./config.js";
 import { OpenListens } from "./listens.js";
 import { Member } from "./member.js";
+import { listenToMember } from "./member-listen.js";
 import { Merge } from "./merge.js";
-import type { Upstream } from "./upstream.js";
-import { type Connect, Upstreams } from "./upstreams.js";
+import { listenToMerge } from "./merged-listen.js";
+import { reviewRules } from "./rule-review.js";
+import { Upstream } from "./upstream.js";
+import { createUpstreams } from "./upstreams.js";
+
+/** Makes the Service for a URL or a command. Nothing is sent or started yet. */
+type Connect = (destination: Destination, server: string) => Service;
 
 export interface JoinOptions extends Pick<Destination, "isolate"> {
   /** What replicas have in common: rate limits, legacy sessions and calls that wait for an answer. Default: memory. */
@@ -52,16 +59,25 @@ export function joinServers(connect: Connect, options: JoinOptions): Joined {
   const { shared, logger = defaultLogger } = options;
   const limits = resolveLimits(options);
   const settings = { limits, logger, counters: shared?.counters ?? memoryCounters() };
-  const upstreams = new Upstreams(connect, { ...limits, logger, onReturn });
-  const mounts = new Map<string, Service>();
+  const upstreams = createUpstreams(open);
   const listens = new OpenListens();
+  /** The merge's listeners, who are told to list again when a server is back. */
+  const returns = new Listeners(() => () => {});
   let merge = new Merge([], settings);
+  let mounts = new Map<string, Service>();
   let isolatesSessions = false;
   let isClosed = false;
 
+  function open(server: string, destination: Destination): Upstream {
+    const { service = connect(destination, server), command, isolate = options.isolate } = destination;
+    const isPerPrincipal = command !== undefined && isolate !== "shared";
+    return new Upstream(service, { ...limits, logger, server, isPerPrincipal, onReturn: () => onReturn(server) });
+  }
+
   function onReturn(server: string): void {
-    merge.announceLists();
-    void merge.get(server)?.reviewRules();
+    const member = merge.get(server);
+    if (member) void reviewRules(member);
+    returns.refreshAll();
   }
 
   /** Listeners share a stream only if no server could tell them apart. */
@@ -79,7 +95,7 @@ export function joinServers(connect: Connect, options: JoinOptions): Joined {
   }
 
   function release(caller: string): void {
-    for (const { service } of upstreams.all) service.release?.(caller);
+    for (const { service } of upstreams.all()) service.release?.(caller);
   }
 
   /** It looks its server up for each call, so a session that holds it sees every reload. */
@@ -89,7 +105,7 @@ export function joinServers(connect: Connect, options: JoinOptions): Joined {
       if (found) return found;
       throw new McpError(ErrorCode.InvalidRequest, `Server "${name}" is no longer configured`, { status: 404 });
     }
-    const listen = sharedListen((call) => member().listen(call));
+    const listen = sharedListen((call) => listenToMember(member(), call));
     const prepareListen = (call: Call) => andThen(member().police(call), () => () => listen(call));
     return {
       ...admitting((call) => (call.method === LISTEN ? prepareListen(call) : member().prepare(call))),
@@ -99,7 +115,7 @@ export function joinServers(connect: Connect, options: JoinOptions): Joined {
     };
   }
 
-  const listen = sharedListen((call) => merge.listen(call));
+  const listen = sharedListen((call) => listenToMerge(merge, returns, call));
   return {
     ...admitting((call) => (call.method === LISTEN ? () => listen(call) : merge.prepare(call))),
     mounted: (name) => mounts.get(name),
@@ -127,21 +143,20 @@ export function joinServers(connect: Connect, options: JoinOptions): Joined {
     apply(config) {
       if (isClosed) throw closed();
       options.onConfig?.(config);
-      const servers = new Map(Object.entries(config.mcpServers).map(([name, server]) => [slugOf(name), server]));
-      const routers = upstreams.replace(servers);
-      const members = [...routers].map(([name, router]) => new Member(name, servers.get(name) ?? {}, router, settings));
+      const members = upstreams
+        .replace(Object.entries(config.mcpServers).map(([name, server]) => [slugOf(name), server]))
+        .map(({ name, config, router }) => new Member(name, config, router, settings));
       merge = new Merge(members, settings);
-      isolatesSessions = [...servers.values()].some(({ isolate = options.isolate }) => isolate === "session");
-      for (const name of mounts.keys()) if (!servers.has(name)) mounts.delete(name);
-      for (const name of servers.keys()) if (!mounts.has(name)) mounts.set(name, mount(name));
-      for (const member of members) void member.reviewRules();
+      mounts = new Map(members.map(({ name }) => [name, mounts.get(name) ?? mount(name)]));
+      isolatesSessions = members.some(({ config }) => (config.isolate ?? options.isolate) === "session");
+      for (const member of members) void reviewRules(member);
       listens.endAll();
     },
 
     async close() {
       isClosed = true;
       listens.endAll();
-      await Promise.all(upstreams.all.map((upstream) => upstream.close()));
+      await Promise.all(upstreams.all().map((upstream) => upstream.close()));
     },
   };
 }

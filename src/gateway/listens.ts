@@ -15,7 +15,7 @@ export interface Part {
   readonly listen: Service["handle"];
   readonly filter: Filter;
   /** Known to be down, so the acknowledgement does not wait for it. */
-  readonly isOut: boolean;
+  readonly isOut?: boolean;
   /** What the caller is told for one of its notifications. */
   translate(message: Notification): Notification[];
 }

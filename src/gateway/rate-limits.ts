@@ -4,12 +4,12 @@ import { LISTEN } from "../protocol/listen.js";
 import { type Call, principalKey } from "../protocol/service.js";
 import type { Counters } from "../protocol/shared.js";
 import type { Awaitable } from "../protocol/types.js";
+import { compileCondition, type HeaderValues } from "./conditions.js";
 import type { RateLimitConfig } from "./config.js";
-import { compileCondition, type Facts } from "./header-facts.js";
 import { kindOfList } from "./names.js";
 
 /** Counts a call, and throws 429 if it is one too many. */
-export type Meter = (call: Call, facts: Facts) => Awaitable<void>;
+export type Meter = (call: Call, values: HeaderValues) => Awaitable<void>;
 
 /** Longer values share the bucket of their beginning, which bounds a table's size. */
 const MAX_VALUE_LENGTH = 256;
@@ -20,7 +20,7 @@ export function createMeter(server: string, limits: RateLimitConfig[], counters:
   return [...distinct.values()].reduceRight<Meter>(
     (later, limit) => {
       const count = meterFor(server, limit, counters, maxKeys);
-      return (call, facts) => andThen(count(call, facts), () => later(call, facts));
+      return (call, values) => andThen(count(call, values), () => later(call, values));
     },
     () => {},
   );
@@ -34,16 +34,16 @@ function meterFor(server: string, limit: RateLimitConfig, counters: Counters, ma
   const namesMethods = Object.keys(when).some((header) => header.toLowerCase() === "mcp-method");
   const header = per?.toLowerCase();
 
-  function bucketOf(call: Call, facts: Facts): string {
+  function bucketOf(call: Call, values: HeaderValues): string {
     if (header === "principal") return principalKey(call.principal);
-    const value = (header && facts(header)) ?? "";
+    const value = (header && values(header)) ?? "";
     // A plain slice would keep the whole argument alive.
     return value.length > MAX_VALUE_LENGTH ? [...value.slice(0, MAX_VALUE_LENGTH)].join("") : value;
   }
 
-  return (call, facts) => {
-    if (!applies(facts) || (!namesMethods && isOverhead(call.method))) return;
-    return andThen(counters.add(table, bucketOf(call, facts), seconds * 1000, maxKeys), ({ count, resetInMs }) => {
+  return (call, values) => {
+    if (!applies(values) || (!namesMethods && isOverhead(call.method))) return;
+    return andThen(counters.add(table, bucketOf(call, values), seconds * 1000, maxKeys), ({ count, resetInMs }) => {
       if (count <= requests) return;
       const message = `Server "${server}" takes ${requests} requests in ${seconds} s${per ? ` per ${per}` : ""} (rateLimit)`;
       throw new McpError(ErrorCode.RateLimited, message, { status: 429, retryAfterMs: resetInMs });

@@ -1,10 +1,13 @@
 // Which of a server's destinations takes a call.
-import { deriveCall } from "../protocol/call.js";
+import { cancellationOf, deriveCall } from "../protocol/call.js";
+import { messageOf } from "../protocol/errors.js";
 import { hasName } from "../protocol/header-values.js";
 import type { JsonObject } from "../protocol/json.js";
 import type { Call } from "../protocol/service.js";
-import type { Condition } from "./config.js";
-import { compileCondition, type Facts } from "./header-facts.js";
+import type { Result } from "../protocol/types.js";
+import { isTimeout } from "./availability.js";
+import { compileCondition, type HeaderValues } from "./conditions.js";
+import type { Destination, ServerConfig } from "./config.js";
 import { qualify, unqualify } from "./names.js";
 import type { Upstream } from "./upstream.js";
 
@@ -14,33 +17,34 @@ interface Target {
   readonly tag?: string;
 }
 
-interface Route {
-  readonly when: Condition;
-  readonly url: string | undefined;
-  readonly upstream: Upstream;
+/** The upstreams of one server. */
+export interface Reach {
+  upstreamFor(destination: Destination): Upstream;
+  /** The one that a reload replaced while it had put this question. */
+  askerOf(retry: Call): Upstream | undefined;
 }
-
-/** The destination that a reload replaced while it had put this question. */
-type AskerOf = (retry: Call) => Upstream | undefined;
 
 export class Router {
   /** The server's own destination comes first. */
   readonly targets: readonly [Target, ...Target[]];
-  readonly #routes: (Target & { matches(facts: Facts): boolean })[];
-  readonly #askerOf: AskerOf;
+  readonly #routes: (Target & { matches(values: HeaderValues): boolean })[];
+  readonly #askerOf: Reach["askerOf"];
 
-  constructor(upstream: Upstream, routes: readonly Route[], askerOf: AskerOf) {
-    this.#askerOf = askerOf;
-    this.#routes = routes.map(({ when, url, upstream }) => ({
-      upstream,
-      tag: tagFor(JSON.stringify([url, when])),
+  constructor(config: ServerConfig, { upstreamFor, askerOf }: Reach) {
+    const { scopes: _s, tools: _t, prompts: _p, resources: _r, rateLimit: _l, routes = [], ...own } = config;
+    const { service: _service, command: _command, args: _args, env: _env, cwd: _cwd, ...inherited } = own;
+    const upstream = upstreamFor(own);
+    this.#routes = routes.map(({ when, ...route }) => ({
+      upstream: upstreamFor({ ...inherited, ...route }),
+      tag: tagFor(JSON.stringify([route.url, when])),
       matches: compileCondition(when),
     }));
     this.targets = [{ upstream }, ...this.#routes];
+    this.#askerOf = askerOf;
   }
 
-  targetFor(facts: Facts): Target {
-    return this.#routes.find(({ matches }) => matches(facts)) ?? this.targets[0];
+  targetFor(values: HeaderValues): Target {
+    return this.#routes.find(({ matches }) => matches(values)) ?? this.targets[0];
   }
 
   /** Where a task began, and its id there. */
@@ -51,13 +55,35 @@ export class Router {
   }
 
   /** The destination, and the call as it is sent there. */
-  route(call: Call, facts: Facts): { target: Target; call: Call } {
+  route(call: Call, values: HeaderValues): Target & { routed: Call } {
     const asker = call.params.requestState !== undefined && this.#askerOf(call);
-    if (asker) return { target: { upstream: asker }, call };
-    if (this.#routes.length === 0) return { target: this.targets[0], call };
-    if (!isAboutTask(call)) return { target: this.targetFor(facts), call };
-    const { target, taskId } = this.homeOf(call.params.taskId as string);
-    return { target, call: deriveCall(call, { params: { ...call.params, taskId } }) };
+    if (asker || this.#routes.length === 0) return { upstream: asker || this.targets[0].upstream, routed: call };
+    const home = isAboutTask(call) ? this.homeOf(call.params.taskId as string) : undefined;
+    const { upstream, tag } = home?.target ?? this.targetFor(values);
+    return {
+      upstream,
+      tag,
+      routed: home ? deriveCall(call, { params: { ...call.params, taskId: home.taskId } }) : call,
+    };
+  }
+
+  /** Routes offer the same tools, so a list need not be down or slow with the server's own destination. */
+  async askAny(call: Call): Promise<Result> {
+    const caller = cancellationOf(call);
+    const isOut = ({ availability }: Upstream) => Number(availability.isOut(call));
+    const upstreams = this.targets.map(({ upstream }) => upstream).sort((a, b) => isOut(a) - isOut(b));
+    let failure: unknown;
+    for (const [at, upstream] of upstreams.entries()) {
+      try {
+        if (at === upstreams.length - 1) return await upstream.run(call);
+        return await upstream.availability.inTime((own) => upstream.run(deriveCall(call, {}, own)), caller);
+      } catch (error) {
+        failure ??= error;
+        if (caller.aborted) break;
+        if (isTimeout(error)) upstream.availability.report(call, messageOf(error));
+      }
+    }
+    throw failure;
   }
 }
 

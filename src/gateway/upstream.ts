@@ -1,10 +1,12 @@
 import { LRUCache } from "lru-cache";
+import { andThen } from "../protocol/and-then.js";
 import { McpError } from "../protocol/errors.js";
 import { nameOf } from "../protocol/header-values.js";
 import type { Limits } from "../protocol/limits.js";
 import { type Call, principalKey, type Service } from "../protocol/service.js";
 import type { Awaitable, Result } from "../protocol/types.js";
 import { isFault } from "../remote/health.js";
+import type { Run } from "../state/admission.js";
 import { Availability, type AvailabilitySettings } from "./availability.js";
 
 /** A call is admitted a moment before it runs, and counts as running only then. */
@@ -13,7 +15,7 @@ const RETIRE_CHECK_MS = 1000;
 const QUESTION_LENGTH = 4096;
 const REFUSED = { message: "It did not accept the gateway's credentials (HTTP 401); see the log", data: undefined };
 
-export type UpstreamSettings = AvailabilitySettings & Pick<Limits, "maxParkedCalls" | "stateTtlMs">;
+type UpstreamSettings = AvailabilitySettings & Pick<Limits, "maxParkedCalls" | "stateTtlMs">;
 
 /** One destination's Service. It outlives a reload that leaves the way to reach it as it was. */
 export class Upstream {
@@ -37,14 +39,22 @@ export class Upstream {
     });
   }
 
-  admit(call: Call): Awaitable<void> {
+  /** Has the server admit the call. `finish` is for its result, which saves the hop a promise. */
+  prepare(call: Call, finish = same<Result>): Awaitable<Run> {
+    const noteQuestion = (result: Result) => {
+      if (result.requestState !== undefined) this.#questions.set(questionKey(call, result.requestState), true);
+      return finish(result);
+    };
+    const run = () => {
+      if (call.params.requestState !== undefined) this.#questions.delete(questionKey(call));
+      return this.#track(call, () => this.service.handle(call), noteQuestion);
+    };
     const admission = this.service.admit?.(call);
-    return admission && this.#track(call, () => admission);
+    return admission ? this.#track(call, () => admission.then(() => run), same) : run;
   }
 
-  handle(call: Call): Promise<Result> {
-    if (call.params.requestState !== undefined) this.#questions.delete(questionKey(call));
-    return this.#track(call, () => this.service.handle(call));
+  async run(call: Call): Promise<Result> {
+    return andThen(this.prepare(call), (run) => run());
   }
 
   hasAsked(retry: Call): boolean {
@@ -73,13 +83,11 @@ export class Upstream {
     return this.#closed;
   }
 
-  async #track<T>(call: Call, work: () => Promise<T>): Promise<T> {
+  /** Counts the work as running, and puts the server's name on its faults. */
+  async #track<T>(call: Call, work: () => Promise<T>, finish: (outcome: T) => T): Promise<T> {
     this.#calls++;
     try {
-      const outcome = await work();
-      const state = (outcome as Result | undefined)?.requestState;
-      if (state !== undefined) this.#questions.set(questionKey(call, state), true);
-      return outcome;
+      return finish(await work());
     } catch (error) {
       if (!isFault(error)) throw error;
       void this.availability.check(call);
@@ -90,6 +98,10 @@ export class Upstream {
       this.#calls--;
     }
   }
+}
+
+function same<T>(value: T): T {
+  return value;
 }
 
 function questionKey({ principal, method, params }: Call, state = params.requestState): string {

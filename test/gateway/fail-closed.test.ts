@@ -20,18 +20,14 @@ test("while the tool list is refused, no call takes the default route, however m
   expect(us.of("tools/call")).toEqual([]);
 });
 
-test("a new tool does not take the default route when bad calls have used up the refreshes", async () => {
+test("a new tool is served at once, by its route, when bad calls have used up the refreshes", async () => {
   const [us, eu] = [shop("us"), shop("eu")];
   const { url } = await routed(us, eu);
   expect((await inEurope(url, "a__typo")).error.message).toContain("Unknown tool");
-  for (let tries = 0; tries < 8; tries++) await inEurope(url, "a__typo");
+  for (let tries = 0; tries < 5; tries++) await inEurope(url, "a__typo");
   us.tool("new", { input: marked }, () => "us");
   eu.tool("new", { input: marked }, () => "eu");
-  const { result } = await vi.waitUntil(async () => {
-    const reply = await inEurope(url, "a__new");
-    return reply.result && reply;
-  }, 10_000);
-  expect(textOf(result)).toBe("eu");
+  expect(textOf((await inEurope(url, "a__new")).result)).toBe("eu");
 });
 
 test.each(["with", "without"])("a tool that starts to mark an argument is routed by it, %s headers", async (way) => {

@@ -4,7 +4,19 @@ import { remote } from "mcp-millrace/client";
 import { ErrorCode, McpError } from "mcp-millrace/server";
 import { expect, onTestFinished, test } from "vitest";
 import { rpc, send, served } from "../support/wire.js";
-import { auth, CHILD, clientOf, configFile, gatewayOf, listening, namesOf, shop, textOf, until } from "./support.js";
+import {
+  as,
+  auth,
+  CHILD,
+  clientOf,
+  configFile,
+  gatewayOf,
+  listening,
+  namesOf,
+  shop,
+  textOf,
+  until,
+} from "./support.js";
 
 const toolsAt = async (url) => namesOf((await rpc(url, "tools/list")).result.tools);
 const health = async (url) => (await send(new URL("/healthz", url), { method: "GET" })).status;
@@ -76,6 +88,15 @@ test("a failure that one caller provokes does not hide a server from the others"
   expect((await rpc(url, "tools/list", { odd: true })).result.tools).toEqual([]);
   expect(await toolsAt(url)).toHaveLength(2);
   expect(logger.lines.map(({ message }) => message)).toEqual(["A server was left out of a list"]);
+});
+
+test("a child that all share by the gateway's default is left out for all once it hangs", async () => {
+  const hung = { command: process.execPath, args: ["-e", "process.stdin.resume()"] };
+  const { url, logger } = await gatewayOf({ hung }, { auth, isolate: "shared", listWaitMs: 100 });
+  const outages = () => logger.lines.filter(({ message }) => message.startsWith("A server is down"));
+  await until(() => outages().length > 0);
+  for (const who of ["ann", "bob"]) expect((await rpc(url, "tools/list", {}, as(who))).result.tools).toEqual([]);
+  expect(outages()).toHaveLength(1);
 });
 
 test("an upstream's refusal of our credentials is a 502, and its token is ours alone", async () => {

@@ -1,0 +1,55 @@
+import { honouredFilter, RESOURCE_UPDATED } from "../protocol/listen.js";
+import type { Call } from "../protocol/service.js";
+import type { ListenFilter, Result } from "../protocol/types.js";
+import type { Listeners } from "../state/listeners.js";
+import { EVERY_CHANGE } from "../state/shared-listens.js";
+import { filterOf, joinListens, type Part, taskIdsOf } from "./listens.js";
+import type { Member } from "./member.js";
+import { listenToMember } from "./member-listen.js";
+import type { Merge } from "./merge.js";
+import { qualifyResult, unqualify, unqualifyUri } from "./names.js";
+import { readOwners } from "./resource-owners.js";
+
+/** A server's own URIs, each with what the caller calls it. */
+type Aliases = Map<string, string[]>;
+
+/** Listens to every server, and to `returns`, which says that the lists have changed when a server is back. */
+export async function listenToMerge(merge: Merge, returns: Listeners, call: Call): Promise<Result> {
+  const { resourceSubscriptions = [], ...lists } = honouredFilter(call.params, EVERY_CHANGE);
+  const watched = await resolveUris(merge, call, resourceSubscriptions);
+  const uris = [...watched.values()].flatMap((aliases) => [...aliases.values()].flat());
+  const tasks = taskIdsOf(call).filter((id) => merge.get(unqualify(id)?.server)?.access.admits(call));
+  const parts = merge.members
+    .filter(({ access }) => access.admits(call))
+    .map((member) => partFor(member, call, lists, watched.get(member) ?? new Map(), tasks));
+  parts.push({ listen: (part) => returns.listen(part, lists), filter: lists, translate: (change) => [change] });
+  return joinListens(call, filterOf(lists, uris, tasks), parts, merge.settings.limits.listWaitMs);
+}
+
+async function resolveUris(merge: Merge, call: Call, uris: string[]): Promise<Map<Member, Aliases>> {
+  const isQualified = (uri: string) => merge.get(unqualifyUri(uri)?.server) !== undefined;
+  const ownersOf = uris.every(isQualified) ? () => [] : await readOwners(call, merge.members);
+  const watched = new Map<Member, Aliases>();
+  for (const uri of uris) {
+    const owned = isQualified(uri) ? unqualifyUri(uri) : undefined;
+    const [member, rival] = owned ? [merge.get(owned.server)] : ownersOf(uri);
+    const own = owned?.name ?? uri;
+    if (!member?.access.admits(call) || rival || !member.access.shows("resources", own, call)) continue;
+    const aliases: Aliases = watched.get(member) ?? new Map();
+    watched.set(member, aliases.set(own, [...(aliases.get(own) ?? []), uri]));
+  }
+  return watched;
+}
+
+function partFor(member: Member, call: Call, lists: ListenFilter, aliases: Aliases, tasks: string[]): Part {
+  const ownTasks = tasks.map(unqualify).flatMap((task) => (task?.server === member.name ? task.name : []));
+  return {
+    listen: (part) => listenToMember(member, part),
+    filter: filterOf(lists, [...aliases.keys()], ownTasks),
+    isOut: member.availability.isOut(call),
+    translate({ method, params }) {
+      if (method !== RESOURCE_UPDATED) return [{ method, params: params && qualifyResult(member.name, params) }];
+      return (aliases.get(params?.uri as string) ?? []).map((uri) => ({ method, params: { ...params, uri } }));
+    },
+  };
+}
