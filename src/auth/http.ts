@@ -1,9 +1,9 @@
 // Small JSON exchanges with authorization servers, bounded in time and size.
-import { Cancellation } from "../protocol/cancellation.js";
 import { ErrorCode, McpError, messageOf, quote } from "../protocol/errors.js";
 import { isObject, type JsonObject } from "../protocol/json.js";
 import { readText } from "../remote/replies.js";
-import type { HttpResponse, Send } from "../remote/sender.js";
+import type { HttpRequest, HttpResponse, Send } from "../remote/sender.js";
+import { withTimeout } from "../state/timeouts.js";
 import { withoutQuery } from "./addresses.js";
 
 const MAX_REPLY_BYTES = 1024 * 1024;
@@ -28,25 +28,24 @@ export interface Http {
 }
 
 export function createHttp(send: Send, check: UrlCheck, timeoutMs: number): Http {
-  async function exchange(url: URL, headers?: Record<string, string>, body?: string): Promise<Reply> {
-    const cancellation = new Cancellation();
-    const timer = setTimeout(() => cancellation.abort(new Error(`no answer in ${timeoutMs / 1000} s`)), timeoutMs);
-    try {
-      const method = body === undefined ? "GET" : "POST";
-      const request = { url, method, headers: { accept: "application/json", ...headers }, body, cancellation } as const;
-      // A server may close an idle connection just as we reuse it. Only a GET is safe to send again.
-      const response = await send(request).catch((error) =>
-        method === "GET" && error?.code === ErrorCode.OutcomeUnknown ? send(request) : Promise.reject(error),
-      );
-      return { status: response.status, headers: response.headers, json: await readJson(response) };
-    } catch (error) {
+  const tooSlow = { reason: () => new Error(`no answer in ${timeoutMs / 1000} s`) };
+
+  async function ask(request: HttpRequest): Promise<Reply> {
+    // A server may close an idle connection just as we reuse it. Only a GET is safe to send again.
+    const response = await send(request).catch((error) =>
+      request.method === "GET" && hasBroken(error) ? send(request) : Promise.reject(error),
+    );
+    return { status: response.status, headers: response.headers, json: await readJson(response) };
+  }
+
+  function exchange(url: URL, headers?: Record<string, string>, body?: string): Promise<Reply> {
+    const method = body === undefined ? "GET" : "POST";
+    const request = { url, method, headers: { accept: "application/json", ...headers }, body } as const;
+    return withTimeout(timeoutMs, (cancellation) => ask({ ...request, cancellation }), tooSlow).catch((error) => {
       // The sender's own words are about an MCP call, and that was not sent.
-      const reason =
-        error instanceof McpError && error.code === ErrorCode.OutcomeUnknown ? "the connection broke" : error;
-      throw outage(`The request to ${quote(withoutQuery(url))} failed: ${messageOf(reason)}`);
-    } finally {
-      clearTimeout(timer);
-    }
+      const reason = hasBroken(error) ? "the connection broke" : messageOf(error);
+      throw outage(`The request to ${quote(withoutQuery(url))} failed: ${reason}`);
+    });
   }
 
   return {
@@ -62,6 +61,10 @@ export function createHttp(send: Send, check: UrlCheck, timeoutMs: number): Http
     },
     post: async (url, headers, body) => exchange(await check(url), headers, body),
   };
+}
+
+function hasBroken(error: unknown): boolean {
+  return error instanceof McpError && error.code === ErrorCode.OutcomeUnknown;
 }
 
 async function readJson(response: HttpResponse): Promise<JsonObject | undefined> {

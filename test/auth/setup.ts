@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { jwtAuth, signIn } from "mcp-millrace/auth";
 import { createClient, ErrorCode, McpError } from "mcp-millrace/client";
 import { createServer } from "mcp-millrace/server";
-import { onTestFinished } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { z } from "zod";
 import { served, silentLogger } from "../support/wire.js";
 import { startIssuer } from "./issuer.js";
@@ -93,4 +93,21 @@ export function startProgram(program, args, env = {}) {
     });
   }
   return { child, output, done: once(child, "close").then(([code]) => ({ code, ...output })) };
+}
+
+/** One field of every form that the issuer was sent at a path. */
+export const forms = (issuer, path, field) => issuer.sent(path).map(({ form }) => form[field]);
+
+export const failureOf = (promise) =>
+  promise.then(
+    () => expect.unreachable(),
+    (error) => error,
+  );
+
+/** A world with a stored sign-in, whose issuer has seen no request since. */
+export async function signedIn(options) {
+  const world = await createWorld();
+  await world.whoami(options);
+  world.issuer.requests.length = 0;
+  return world;
 }

@@ -1,26 +1,10 @@
-import { createServer } from "node:net";
-import { inspect } from "node:util";
 import { exportPKCS8, generateKeyPair, jwtVerify } from "jose";
 import { jwtAuth, login, logout, signIn, tokenAuth } from "mcp-millrace/auth";
-import { createClient, ErrorCode } from "mcp-millrace/client";
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { createClient } from "mcp-millrace/client";
+import { describe, expect, test, vi } from "vitest";
 import { served } from "../support/wire.js";
 import { startIssuer } from "./issuer.js";
-import { createWorld, notesServer, textOf } from "./setup.js";
-
-const forms = (issuer, path, field) => issuer.sent(path).map(({ form }) => form[field]);
-const failureOf = (promise) =>
-  promise.then(
-    () => expect.unreachable(),
-    (error) => error,
-  );
-
-async function signedIn(options) {
-  const world = await createWorld();
-  await world.whoami(options);
-  world.issuer.requests.length = 0;
-  return world;
-}
+import { createWorld, failureOf, forms, notesServer, signedIn, textOf } from "./setup.js";
 
 describe("with a person", () => {
   test("a 401 starts one sign-in for all waiting calls, and the next client needs none", async () => {
@@ -146,122 +130,6 @@ describe("with a person", () => {
       await expect(createClient(url, { auth }).listTools()).rejects.toThrow(/offers no sign-in/);
     },
   );
-});
-
-describe("the token endpoint fails", () => {
-  test("with 503: everything is kept, and works later", async () => {
-    const { issuer, stored, whoami, revokeAll } = await signedIn();
-    const before = stored();
-    revokeAll();
-    issuer.faults["/token"] = () => [503, {}];
-    await expect(whoami()).rejects.toMatchObject({ code: ErrorCode.Unavailable });
-    expect(stored()).toEqual(before);
-    issuer.faults = {};
-    expect(await whoami()).toBe("alice");
-    expect(issuer.sent("/authorize")).toEqual([]);
-  });
-
-  test("with invalid_grant: the person signs in again, under the same registration", async () => {
-    const { issuer, edit, whoami, revokeAll } = await signedIn();
-    revokeAll();
-    edit(({ signIns }) => Object.assign(signIns[0], { refreshToken: "spent" }));
-    expect(await whoami()).toBe("alice");
-    expect([issuer.sent("/register").length, issuer.sent("/authorize").length]).toEqual([0, 1]);
-  });
-
-  test.each(["whoami", "erase"])("with invalid_client, in a call of %s: we register again", async (tool) => {
-    const { issuer, client, stored, revokeAll } = await signedIn();
-    if (tool === "whoami") revokeAll();
-    issuer.clients.clear();
-    await client().callTool(tool);
-    expect(stored().registrations.map(({ client }) => client.client_id)).toEqual([...issuer.clients]);
-  });
-
-  test.each([
-    [503, ({ refresh_token }) => ({ error: "server_error", error_description: `Bad ${refresh_token}` })],
-    [400, ({ refresh_token, code }) => ({ error: "invalid_grant", error_description: `Bad ${code ?? refresh_token}` })],
-    [200, () => ({ access_token: "new\r\nsecret", refresh_token: "new-secret" })],
-    [200, () => ({ access_token: "new-secret", expires_in: "soon" })],
-  ])("with %i: the error holds no secret", async (status, body) => {
-    const { issuer, whoami, revokeAll } = await signedIn();
-    revokeAll();
-    issuer.faults["/token"] = (form) => [status, body(form)];
-    const shown = inspect(await failureOf(whoami()), { depth: 10 });
-    const codes = forms(issuer, "/token", "code").filter(Boolean);
-    for (const secret of [...issuer.issued, ...codes, "new-secret"]) expect(shown).not.toContain(secret);
-  });
-});
-
-test("after a reset connection, metadata is asked for again, but a refresh token is not sent twice", async () => {
-  const { issuer, whoami, revokeAll } = await signedIn();
-  revokeAll();
-  const resets = ["reset"];
-  issuer.faults = { "/.well-known/oauth-authorization-server": () => resets.shift(), "/token": () => "reset" };
-  await expect(whoami()).rejects.toMatchObject({ code: ErrorCode.Unavailable });
-  expect([resets.length, issuer.sent("/token").length]).toEqual([0, 1]);
-  expect(new Set(issuer.requests.map(({ headers }) => headers.connection))).toEqual(new Set(["close"]));
-});
-
-describe("the callback", () => {
-  const redirectOf = (page) => page.searchParams.get("redirect_uri");
-
-  test("ignores visits without our state", async () => {
-    const { whoami } = await createWorld();
-    async function openUrl(page) {
-      expect((await fetch(`${redirectOf(page)}?code=x&state=guess`)).status).toBe(404);
-      await fetch(page);
-    }
-    expect(await whoami({ openUrl })).toBe("alice");
-  });
-
-  test("reports a refusal as text", async () => {
-    const { whoami } = await createWorld();
-    const openUrl = (page) =>
-      fetch(
-        `${redirectOf(page)}?error=access_denied&error_description=%1B[2JNo&state=${page.searchParams.get("state")}`,
-      );
-    const { message } = await failureOf(whoami({ openUrl }));
-    expect(message).toMatch(/was refused: "access_denied: .*No"/);
-    expect(message).not.toContain("\x1b");
-  });
-
-  test("moves, with a new registration, when its port is taken, unless the port was chosen", async () => {
-    const { issuer, url, stored, options } = await signedIn();
-    const port = Number(new URL(stored().registrations[0].redirectUrl).port);
-    const squatter = createServer();
-    await new Promise((listening) => squatter.listen(port, "127.0.0.1", listening));
-    onTestFinished(() => squatter.close());
-    await expect(login(url, options({ redirectPort: port }))).rejects.toThrow(/in use \(option redirectPort\)/);
-    await login(url, options());
-    expect(issuer.sent("/register")).toHaveLength(1);
-  });
-
-  test("closes when the client does", async () => {
-    const { client } = await createWorld();
-    const openUrl = vi.fn();
-    const waiting = client({ openUrl });
-    const call = failureOf(waiting.callTool("whoami"));
-    await vi.waitFor(() => expect(openUrl).toHaveBeenCalled(), 10_000);
-    await waiting.close();
-    expect((await call).code).toBe(ErrorCode.Cancelled);
-    await vi.waitFor(() => expect(fetch(redirectOf(openUrl.mock.calls[0][0]))).rejects.toThrow(), 10_000);
-  });
-
-  test("is waited for beyond the call's timeout, up to its own; a registration that drew no answer goes", async () => {
-    const { issuer, client, whoami } = await signedIn();
-    const absent = client({ openUrl() {}, signInTimeoutMs: 2000 }, { timeoutMs: 1500 });
-    await expect(absent.callTool("erase")).rejects.toThrow(/signInTimeoutMs/);
-    expect(await whoami()).toBe("alice");
-    await client().callTool("erase");
-    expect(issuer.sent("/register")).toHaveLength(1);
-  });
-
-  test("may be an application's own page, whose address openUrl returns", async () => {
-    const { issuer, whoami } = await createWorld();
-    const openUrl = async (page) => (await fetch(page, { redirect: "manual" })).headers.get("location");
-    expect(await whoami({ redirectUrl: "https://app.example/done", openUrl })).toBe("alice");
-    expect(forms(issuer, "/register", "application_type")).toEqual(["web"]);
-  });
 });
 
 describe("without a browser", () => {

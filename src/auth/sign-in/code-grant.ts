@@ -20,9 +20,9 @@ interface Redirect {
 }
 
 /** Refuses a server that cannot run this grant safely, before anything is registered there. */
-export async function checkCodeGrant({ options }: Account, { http, server, issuer }: Authority): Promise<void> {
+export async function checkCodeGrant({ account, http, server, issuer }: Authority): Promise<void> {
   await http.check(server.authorization_endpoint);
-  const methods = server.code_challenge_methods_supported ?? (options.issuer ? ["S256"] : []);
+  const methods = server.code_challenge_methods_supported ?? (account.options.issuer ? ["S256"] : []);
   if (lists(methods, "S256")) return;
   throw refusal(`${quote(issuer)} does not say that it supports PKCE with S256. If it does, set option issuer to it`);
 }

@@ -7,12 +7,13 @@ import { lists } from "../client-auth.js";
 import { type Http, isOutage, outage, refusal } from "../http.js";
 import { discoverIssuer } from "../issuer.js";
 import { scopeList } from "../scopes.js";
-import type { Account } from "./account.js";
+import { type Account, signInOf, withOverrides } from "./account.js";
 import type { Challenge } from "./challenge.js";
 import { guardedHttp } from "./guard.js";
 
-/** Who issues tokens, and for what. */
+/** Who issues an account's tokens, and for what. */
 export interface Authority {
+  readonly account: Account;
   readonly http: Http;
   readonly server: AuthorizationServer;
   readonly issuer: string;
@@ -32,18 +33,24 @@ export function noSignIn(): McpError {
   return new McpError(ErrorCode.Unauthorized, message, { status: 401, fromPeer: true });
 }
 
-/** Of several authorization servers, `preferred` is taken if it is among them. */
-export async function discover(account: Account, challenge: Challenge, preferred?: string): Promise<Discovery> {
+/** It is done afresh for each challenge, which is how a change of authorization server is noticed. */
+export async function discover(opened: Account, challenge: Challenge): Promise<Discovery> {
+  const previous = signInOf(opened, await opened.vault.read());
+  const account = withOverrides(opened, previous);
   const { url, options } = account;
   const metadata = await resourceMetadata(account, challenge);
   if (!metadata && !options.issuer && url.protocol === "http:" && !isLoopback(url)) throw noSignIn();
   const resource = options.resource ?? (metadata ? checkedResource(url, metadata.resource) : account.serverKey);
   // Revision 2025-03-26 has no resource metadata: there, the server's origin is its authorization server.
   const listed = metadata ? scopeList(metadata.authorization_servers) : [url.origin];
-  const issuer = options.issuer ?? listed.find((name) => name === preferred) ?? listed[0];
+  const issuer = options.issuer ?? listed.find((name) => name === previous?.issuer) ?? listed[0];
   if (!issuer) throw refusal("The server's metadata names no authorization server. Set option issuer");
 
   const authority = await authorityAt(account, issuer, resource);
+  if (previous && options.clientId && previous.issuer !== issuer) {
+    const change = `${quote(issuer)}, but the client belongs to ${quote(previous.issuer)}`;
+    throw refusal(`The server now names the authorization server ${change}. If that is right, set option issuer`);
+  }
   const isOffered = lists(authority.server.dpop_signing_alg_values_supported, "ES256");
   const isAskedFor = challenge.schemes.includes("dpop") && isOffered;
   return {
@@ -60,7 +67,7 @@ export async function authorityAt(account: Account, issuer: string, resource: st
     throw refusal(`The authorization server ${quote(issuer)} publishes no metadata`);
   }
   const server = published ?? defaultEndpoints(issuer);
-  return { http, server, issuer, resource, isPublished: published !== undefined };
+  return { account, http, server, issuer, resource, isPublished: published !== undefined };
 }
 
 /** What revision 2025-03-26 says to assume. */

@@ -5,21 +5,21 @@ import { ErrorCode, McpError, messageOf } from "../../protocol/errors.js";
 import { DEFAULT_LIMITS } from "../../protocol/limits.js";
 import { requestText } from "../../protocol/messages.js";
 import { MODERN_VERSION } from "../../protocol/versions.js";
-import { createLink, type LinkOptions } from "../../remote/link.js";
+import { createHttpClient, type HttpClientOptions } from "../../remote/http-client.js";
 import type { Credentials, CredentialsContext, Send } from "../../remote/sender.js";
+import { withTimeout } from "../../state/timeouts.js";
 import { postForm } from "../client-auth.js";
 import { refusal } from "../http.js";
 import { scopeList } from "../scopes.js";
 import { type Account, openAccount, withOverrides } from "./account.js";
 import { parseChallenge } from "./challenge.js";
-import { authorityAt, noSignIn } from "./discovery.js";
+import { authorityAt, discover, noSignIn } from "./discovery.js";
 import { checkOptions, needsPerson, type SignInOptions } from "./options.js";
-import { storedFor } from "./refresh.js";
-import { authorize, inTurn, locate } from "./renewal.js";
+import { authorize, inTurn } from "./renewal.js";
 import { accepted, createApplicant } from "./token-endpoint.js";
-import { memoryStore, type SignIn } from "./vault.js";
+import { lockName, memoryStore, type SignIn } from "./vault.js";
 
-export interface LoginOptions extends SignInOptions, Omit<LinkOptions, "auth"> {
+export interface LoginOptions extends SignInOptions, Omit<HttpClientOptions, "auth"> {
   signal?: AbortSignal;
 }
 
@@ -42,13 +42,13 @@ export interface LogoutResult {
 export function login(url: string | URL, options: LoginOptions): Promise<LoginResult> {
   return withAccount(url, options, async (opened, send, stop) => {
     const challenge = await provoke(opened.url, send);
-    const [account, found] = await locate(opened, challenge);
+    const found = await discover(opened, challenge);
     if (!found.isPublished && challenge.schemes.length === 0) throw noSignIn();
-    const { issuer, resource, scopes } = await inTurn(account, found, stop, async () => {
-      const held = (await storedFor(account, found))?.scopes ?? [];
-      return authorize(account, found, scopeList(account.options.scopes ?? [...held, ...found.suggestedScopes]), stop);
-    });
-    return { issuer, resource, scopes, isStored: needsPerson(account.options) && options.store !== "memory" };
+    const used = found.account.options;
+    const { issuer, resource, scopes } = await inTurn(found, stop, (held) =>
+      authorize(found, scopeList(used.scopes ?? [...(held?.scopes ?? []), ...found.suggestedScopes]), stop),
+    );
+    return { issuer, resource, scopes, isStored: needsPerson(used) && used.store !== "memory" };
   });
 }
 
@@ -59,7 +59,7 @@ export function logout(url: string | URL, options: LoginOptions): Promise<Logout
     if (!known) return { removed: false };
     let removed = known;
     // Under the refresh lock, so that what is revoked is the latest token.
-    await account.vault.lock(`refresh ${known.issuer} ${known.resource}`, () =>
+    await account.vault.lock(lockName("refresh", known), () =>
       account.vault.update((contents) => {
         removed = contents.signIns.find(isOurs) ?? known;
         contents.signIns = contents.signIns.filter((signIn) => !isOurs(signIn));
@@ -79,7 +79,7 @@ async function revoke(account: Account, signIn: SignIn): Promise<void> {
   const authority = await authorityAt(account, signIn.issuer, signIn.resource);
   const endpoint = authority.server.revocation_endpoint;
   if (!endpoint) throw refusal("The authorization server offers no revocation");
-  const applicant = await createApplicant(account, authority, signIn.client);
+  const applicant = await createApplicant(authority, signIn.client);
   for (const [hint, token] of [
     ["refresh_token", signIn.refreshToken],
     ["access_token", signIn.accessToken],
@@ -102,11 +102,10 @@ async function provoke(url: URL, send: Send) {
     "mcp-protocol-version": MODERN_VERSION,
     "mcp-method": method,
   };
-  const cancellation = new Cancellation();
-  const giveUp = () => cancellation.abort(new McpError(ErrorCode.Timeout, `${url.origin} does not answer`));
-  const timer = setTimeout(giveUp, DEFAULT_LIMITS.timeoutMs);
   const body = requestText(1, method, params);
-  const response = await send({ url, method: "POST", headers, body, cancellation }).finally(() => clearTimeout(timer));
+  const reason = () => new McpError(ErrorCode.Timeout, `${url.origin} does not answer`);
+  const ask = (cancellation: Cancellation) => send({ url, method: "POST", headers, body, cancellation });
+  const response = await withTimeout(DEFAULT_LIMITS.timeoutMs, ask, { reason });
   response.discard();
   return parseChallenge(response.headers["www-authenticate"]);
 }
@@ -120,23 +119,23 @@ async function withAccount<T>(
   const options = checkOptions(given);
   let context!: CredentialsContext;
   const auth: Credentials = {
-    authorize(next, ofLink) {
-      context = ofLink;
+    authorize(next, ofClient) {
+      context = ofClient;
       return next;
     },
   };
-  const link = createLink(url, { headers, tls, fetch, onTraffic, auth });
+  const http = createHttpClient(url, { headers, tls, fetch, onTraffic, auth });
   const stop = new Cancellation();
   const abort = () => {
     stop.abort();
-    void link.close();
+    void http.close();
   };
   signal?.addEventListener("abort", abort);
   try {
     signal?.throwIfAborted();
-    return await work(await openAccount(link.url, options, context.sendPlain, memoryStore()), link.send, stop);
+    return await work(await openAccount(http.url, options, context.sendPlain, memoryStore()), http.send, stop);
   } finally {
     signal?.removeEventListener("abort", abort);
-    await link.close();
+    await http.close();
   }
 }

@@ -1,17 +1,18 @@
 // The grants that need no person. `checkOptions` has seen to the options that each needs.
+import type { JWK } from "jose";
 import { quote } from "../../protocol/errors.js";
 import { postForm } from "../client-auth.js";
 import { refusal } from "../http.js";
 import { discoverIssuer } from "../issuer.js";
-import type { Application, Granted } from "./person-grants.js";
-import { type Applicant, accepted, createApplicant, requestTokens } from "./token-endpoint.js";
+import type { Authority } from "./discovery.js";
+import { type Applicant, accepted, createApplicant, type Granted, requestTokens } from "./token-endpoint.js";
 
 const JWT_BEARER = "urn:ietf:params:oauth:grant-type:jwt-bearer";
 
-export async function machineGrant({ account, authority, scopes, dpopKey }: Application): Promise<Granted> {
-  const { grant, clientId = "", assertion = "" } = account.options;
+export async function machineGrant(authority: Authority, scopes: string[], dpopKey?: JWK): Promise<Granted> {
+  const { grant, clientId = "", assertion = "" } = authority.account.options;
   const client = { client_id: clientId };
-  const applicant = await createApplicant(account, authority, client, dpopKey);
+  const applicant = await createApplicant(authority, client, dpopKey);
   const scope = scopes.join(" ");
   if (grant === "client-credentials") {
     return { ...(await requestTokens(applicant, "client_credentials", { scope })), client };

@@ -4,7 +4,7 @@ import { isLoopback, webUrl } from "../addresses.js";
 import type { TokenStore } from "./host.js";
 
 /** A JWT, or a function that gives the current one. */
-export type JwtSource = string | (() => Awaitable<string>);
+type JwtSource = string | (() => Awaitable<string>);
 
 export interface SignInOptions {
   /**

@@ -3,10 +3,10 @@ import { oauthErrorOf } from "../http.js";
 import { type Account, suits } from "./account.js";
 import type { Authority } from "./discovery.js";
 import { createApplicant, requestTokens } from "./token-endpoint.js";
-import { findSignIn, putRegistration, type SignIn } from "./vault.js";
+import { findSignIn, lockName, putRegistration, type SignIn } from "./vault.js";
 
-export async function storedFor(account: Account, authority: Authority): Promise<SignIn | undefined> {
-  const stored = findSignIn(await account.vault.read(), authority);
+export async function storedFor({ account, issuer, resource }: Authority): Promise<SignIn | undefined> {
+  const stored = findSignIn(await account.vault.read(), { issuer, resource });
   return stored && suits(stored, account.options) ? stored : undefined;
 }
 
@@ -18,13 +18,14 @@ export function isDue({ renewAt }: SignIn): boolean {
  * Gives a sign-in newer than `stale`, or nothing if that takes a new authorization.
  * A refresh token may work only once, so processes take turns, and each first looks at what the last one stored.
  */
-export function refresh(account: Account, authority: Authority, stale: SignIn): Promise<SignIn | undefined> {
-  return account.vault.lock(`refresh ${authority.issuer} ${authority.resource}`, async () => {
-    const stored = await storedFor(account, authority);
+export function refresh(authority: Authority, stale: SignIn): Promise<SignIn | undefined> {
+  const { account } = authority;
+  return account.vault.lock(lockName("refresh", authority), async () => {
+    const stored = await storedFor(authority);
     if (stored && stored.accessToken !== stale.accessToken && !isDue(stored)) return stored;
     if (!stored?.refreshToken) return undefined;
 
-    const applicant = await createApplicant(account, authority, stored.client, stored.dpopKey);
+    const applicant = await createApplicant(authority, stored.client, stored.dpopKey);
     try {
       const tokens = await requestTokens(applicant, "refresh_token", { refresh_token: stored.refreshToken });
       const changes = { ...tokens, scopes: stored.scopes, refreshToken: tokens.refreshToken ?? stored.refreshToken };

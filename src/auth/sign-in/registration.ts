@@ -5,7 +5,6 @@ import { isLoopback } from "../addresses.js";
 import { lists, type OAuthClient, secretMethodOf } from "../client-auth.js";
 import { refusal } from "../http.js";
 import { hasScopes, scopeList } from "../scopes.js";
-import type { Account } from "./account.js";
 import { type Authority, noSignIn } from "./discovery.js";
 import { accepted } from "./token-endpoint.js";
 import { type Registration, toMs } from "./vault.js";
@@ -13,7 +12,7 @@ import { type Registration, toMs } from "./vault.js";
 export const DEVICE_GRANT = "urn:ietf:params:oauth:grant-type:device_code";
 
 /** The client that needs no registering, if the options give one. */
-export function givenClient({ options }: Account, { server }: Authority): OAuthClient | undefined {
+export function givenClient({ account: { options }, server }: Authority): OAuthClient | undefined {
   const takesDocuments = server.client_id_metadata_document_supported === true;
   const id = options.clientId ?? (takesDocuments ? options.clientMetadataUrl : undefined);
   return id === undefined ? undefined : { client_id: id, client_secret: options.clientSecret };
@@ -26,8 +25,7 @@ export function canServe(registration: Registration, redirectUrl: string | undef
 
 /** Dynamic registration (RFC 7591), for the device flow if there is no `redirectUrl`. */
 export async function register(
-  { options }: Account,
-  { http, server, issuer, isPublished }: Authority,
+  { account, http, server, issuer, isPublished }: Authority,
   redirectUrl: string | undefined,
   scopes: string[],
 ): Promise<Registration> {
@@ -36,7 +34,7 @@ export async function register(
   const methods = server.token_endpoint_auth_methods_supported ?? ["none"];
   const grants = server.grant_types_supported ?? ["refresh_token"];
   const metadata = {
-    client_name: options.clientName ?? "Millrace",
+    client_name: account.options.clientName ?? "Millrace",
     application_type: redirectUrl && !isLoopback(new URL(redirectUrl)) ? "web" : "native",
     redirect_uris: redirectUrl ? [redirectUrl] : [],
     response_types: redirectUrl ? ["code"] : [],

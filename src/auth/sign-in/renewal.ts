@@ -1,9 +1,9 @@
 // Getting a better token, by the cheapest way that works: from the store, by a refresh, or by a new authorization.
 import type { Cancellation } from "../../protocol/cancellation.js";
-import { ErrorCode, McpError, quote } from "../../protocol/errors.js";
+import { ErrorCode, McpError } from "../../protocol/errors.js";
 import { refusal } from "../http.js";
 import { hasScopes, scopeList } from "../scopes.js";
-import { type Account, signInOf, withOverrides } from "./account.js";
+import { type Account, withOverrides } from "./account.js";
 import type { Challenge } from "./challenge.js";
 import { type Authority, authorityAt, type Discovery, discover, noSignIn } from "./discovery.js";
 import { createDpopKey } from "./dpop.js";
@@ -11,7 +11,7 @@ import { machineGrant } from "./machine-grants.js";
 import { needsPerson, overridesOf } from "./options.js";
 import { personGrant } from "./person-grants.js";
 import { isDue, refresh, storedFor } from "./refresh.js";
-import { findSignIn, putSignIn, type SignIn } from "./vault.js";
+import { findSignIn, lockName, putSignIn, type SignIn } from "./vault.js";
 
 const SIGN_IN_TIMEOUT_MS = 5 * 60_000;
 
@@ -31,48 +31,31 @@ export interface Renewal {
   readonly how: "stored" | "refreshed" | "authorized";
 }
 
-/** Discovers afresh, which is how a change of authorization server is noticed. */
-export async function locate(opened: Account, challenge: Challenge): Promise<[Account, Discovery]> {
-  const previous = signInOf(opened, await opened.vault.read());
-  const account = withOverrides(opened, previous);
-  const found = await discover(account, challenge, previous?.issuer);
-  if (previous && account.options.clientId && previous.issuer !== found.issuer) {
-    const change = `${quote(found.issuer)}, but the client belongs to ${quote(previous.issuer)}`;
-    throw refusal(`The server now names the authorization server ${change}. If that is right, set option issuer`);
-  }
-  return [account, found];
-}
-
 export async function renew(opened: Account, rejection: Rejection, stop: Cancellation): Promise<Renewal> {
   const { challenge, lacksScopes } = rejection;
-  const [account, found] = await locate(opened, challenge);
+  const found = await discover(opened, challenge);
+  const { account } = found;
+  const { options } = account;
   const needed = lacksScopes ? found.suggestedScopes : [];
   const isUntried = (stored: SignIn) =>
     stored.accessToken !== rejection.signIn?.accessToken && hasScopes(stored.scopes, needed);
   const isBetter = (stored: SignIn) => isUntried(stored) && !isDue(stored);
 
-  const stored = await storedFor(account, found);
+  const stored = await storedFor(found);
   if (stored && isBetter(stored)) return { signIn: await adopt(account, stored), how: "stored" };
-  if (
-    stored?.refreshToken &&
-    needsPerson(account.options) &&
-    (lacksScopes ? isUntried(stored) : !rejection.hasRefreshed)
-  ) {
-    const refreshed = await refresh(account, found, stored);
+  if (stored?.refreshToken && needsPerson(options) && (lacksScopes ? isUntried(stored) : !rejection.hasRefreshed)) {
+    const refreshed = await refresh(found, stored);
     if (refreshed) return { signIn: await adopt(account, refreshed), how: "refreshed" };
   }
-  if (!found.isPublished && (account.options.storedOnly || challenge.schemes.length === 0) && !stored) throw noSignIn();
+  if (!found.isPublished && (options.storedOnly || challenge.schemes.length === 0) && !stored) throw noSignIn();
 
-  const asked = lacksScopes ? needed : (account.options.scopes ?? found.suggestedScopes);
+  const asked = lacksScopes ? needed : (options.scopes ?? found.suggestedScopes);
   const scopesAfter = (last: SignIn | undefined) => scopeList([...(last?.scopes ?? []), ...asked]);
-  if (account.options.storedOnly && needsPerson(account.options)) {
-    throw mustSignIn(opened, lacksScopes ? scopesAfter(stored) : []);
-  }
+  if (options.storedOnly && needsPerson(options)) throw mustSignIn(opened, lacksScopes ? scopesAfter(stored) : []);
   // Whoever waited here finds the token of whoever did not, so several processes open one browser tab.
-  return inTurn(account, found, stop, async () => {
-    const latest = await storedFor(account, found);
+  return inTurn(found, stop, async (latest) => {
     if (latest && isBetter(latest)) return { signIn: await adopt(account, latest), how: "stored" };
-    return { signIn: await authorize(account, found, scopesAfter(latest), stop), how: "authorized" };
+    return { signIn: await authorize(found, scopesAfter(latest), stop), how: "authorized" };
   });
 }
 
@@ -81,45 +64,45 @@ export async function renewEarly(opened: Account, due: SignIn): Promise<Renewal 
   const account = withOverrides(opened, due);
   const authority = await authorityAt(account, due.issuer, due.resource);
   if (needsPerson(account.options)) {
-    const signIn = await refresh(account, authority, due);
+    const signIn = await refresh(authority, due);
     return signIn && { signIn, how: "refreshed" };
   }
-  const granted = await machineGrant({ account, authority, scopes: due.scopes, dpopKey: due.dpopKey });
-  return { signIn: await adopt(account, { ...due, ...granted, scopes: due.scopes }, true), how: "authorized" };
+  const granted = await machineGrant(authority, due.scopes, due.dpopKey);
+  return { signIn: await keep(account, { ...due, ...granted, scopes: due.scopes }), how: "authorized" };
 }
 
-/** Runs an authorization while no other process runs one for this resource, within the time that a person has. */
-export async function inTurn<T>(
-  account: Account,
-  { issuer, resource }: Authority,
-  stop: Cancellation,
-  work: () => Promise<T>,
-) {
-  const { signInTimeoutMs = SIGN_IN_TIMEOUT_MS } = account.options;
+/** Gives `work` what is stored, while no other process authorizes for this resource, and the time that a person has. */
+export async function inTurn<T>(authority: Authority, stop: Cancellation, work: (stored?: SignIn) => Promise<T>) {
+  const { options, vault } = authority.account;
+  const { signInTimeoutMs = SIGN_IN_TIMEOUT_MS } = options;
   const problem = `The sign-in was not finished in ${signInTimeoutMs / 1000} s (option signInTimeoutMs)`;
   const timer = setTimeout(() => stop.abort(refusal(problem)), signInTimeoutMs);
   try {
-    return await account.vault.lock(`authorize ${issuer} ${resource}`, work, stop.signal);
+    return await vault.lock(lockName("authorize", authority), () => storedFor(authority).then(work), stop.signal);
   } finally {
     clearTimeout(timer);
   }
 }
 
-export async function authorize(account: Account, found: Discovery, scopes: string[], stop: Cancellation) {
+export async function authorize(found: Discovery, scopes: string[], stop: Cancellation): Promise<SignIn> {
   stop.signal.throwIfAborted();
-  const { issuer, resource } = found;
+  const { account, issuer, resource } = found;
   const dpopKey = found.usesDpop ? await createDpopKey() : undefined;
-  const application = { account, authority: found, scopes, dpopKey };
-  const granted = await (needsPerson(account.options) ? personGrant : machineGrant)(application, stop);
+  const granted = await (needsPerson(account.options) ? personGrant : machineGrant)(found, scopes, dpopKey, stop);
   if (scopes.length > 0) granted.scopes = scopes;
-  const overrides = overridesOf(account.options);
-  return adopt(account, { issuer, resource, servers: [], ...granted, dpopKey, overrides }, true);
+  return keep(account, { issuer, resource, servers: [], ...granted, dpopKey, overrides: overridesOf(account.options) });
 }
 
-/** Records that this server takes this sign-in. Unless it is new, what is stored may be newer, and is kept. */
-async function adopt({ vault, serverKey }: Account, signIn: SignIn, isNew = false): Promise<SignIn> {
-  if (!isNew && signIn.servers.includes(serverKey)) return signIn;
-  await vault.update((contents) => putSignIn(contents, (!isNew && findSignIn(contents, signIn)) || signIn, serverKey));
+/** Stores a new sign-in as this server's. */
+async function keep({ vault, serverKey }: Account, signIn: SignIn): Promise<SignIn> {
+  await vault.update((contents) => putSignIn(contents, signIn, serverKey));
+  return signIn;
+}
+
+/** Records that this server takes a stored sign-in too. What is in the store may be newer by now, and is kept. */
+async function adopt({ vault, serverKey }: Account, signIn: SignIn): Promise<SignIn> {
+  if (signIn.servers.includes(serverKey)) return signIn;
+  await vault.update((contents) => putSignIn(contents, findSignIn(contents, signIn) ?? signIn, serverKey));
   return signIn;
 }
 

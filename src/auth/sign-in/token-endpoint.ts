@@ -6,7 +6,6 @@ import type { JsonObject } from "../../protocol/json.js";
 import { type Form, type OAuthClient, type Party, postForm } from "../client-auth.js";
 import { describeError, isOutage, outage, type Reply, refusal } from "../http.js";
 import { scopeList } from "../scopes.js";
-import type { Account } from "./account.js";
 import type { Authority } from "./discovery.js";
 import { dpopProof } from "./dpop.js";
 import { isToken, type Tokens, toMs } from "./vault.js";
@@ -18,20 +17,17 @@ const MAX_RENEWAL_LEAD_MS = 60_000;
 
 /** A client that asks one authority for tokens. */
 export interface Applicant extends Party, Authority {
-  readonly account: Account;
   readonly dpopKey?: JWK;
 }
 
-export async function createApplicant(
-  account: Account,
-  authority: Authority,
-  known: OAuthClient,
-  dpopKey?: JWK,
-): Promise<Applicant> {
-  const { clientSecret, privateKey, keyId } = account.options;
+/** Tokens, and the client that they were given to. */
+export type Granted = Tokens & { client: OAuthClient };
+
+export async function createApplicant(authority: Authority, known: OAuthClient, dpopKey?: JWK): Promise<Applicant> {
+  const { clientSecret, privateKey, keyId } = authority.account.options;
   const client = clientSecret ? { ...known, client_secret: clientSecret } : known;
   const key = typeof privateKey === "string" ? await importKey(privateKey) : privateKey;
-  return { ...authority, account, client, dpopKey, privateKey: key && { key, kid: keyId } };
+  return { ...authority, client, dpopKey, privateKey: key && { key, kid: keyId } };
 }
 
 async function importKey(pem: string): Promise<CryptoKey> {
@@ -60,9 +56,8 @@ export async function requestTokens(applicant: Applicant, grantType: string, fie
   const form = { grant_type: grantType, resource, ...fields };
 
   async function post(): Promise<Reply> {
-    if (!dpopKey) return postForm(applicant, url.href, form);
-    const dpop = await dpopProof(account, dpopKey, { method: "POST", url });
-    const reply = await postForm(applicant, url.href, form, { dpop });
+    const proof = dpopKey && { dpop: await dpopProof(account, dpopKey, { method: "POST", url }) };
+    const reply = await postForm(applicant, url.href, form, proof);
     if (reply.headers["dpop-nonce"]) account.nonces.set(url.origin, reply.headers["dpop-nonce"]);
     return reply;
   }

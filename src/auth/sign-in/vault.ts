@@ -69,7 +69,8 @@ export function memoryStore(): TokenStore {
 }
 
 export function createVault(store: TokenStore): Vault {
-  const lock: Vault["lock"] = (name, work, signal) => store.lock?.(name, work, signal) ?? inTurn(store, name, work);
+  const lock: Vault["lock"] = (name, work, signal) =>
+    store.lock?.(name, work, signal) ?? withLocalLock(store, name, work);
   const read = async () => parse(await store.read(), store.name ?? "The token store");
   const update: Vault["update"] = (change) =>
     lock("write", async () => {
@@ -83,7 +84,7 @@ export function createVault(store: TokenStore): Vault {
 const queues = new WeakMap<TokenStore, Map<string, Promise<unknown>>>();
 
 /** The lock of a store that only this process uses. */
-function inTurn<T>(store: TokenStore, name: string, work: () => Promise<T>): Promise<T> {
+function withLocalLock<T>(store: TokenStore, name: string, work: () => Promise<T>): Promise<T> {
   const last = queues.get(store) ?? new Map<string, Promise<unknown>>();
   const turn = (last.get(name) ?? Promise.resolve()).then(work, work);
   queues.set(store, last.set(name, turn));
@@ -146,7 +147,14 @@ const SHAPES: Record<string, Record<string, Check>> = {
   },
 };
 
-export function findSignIn({ signIns }: Contents, key: Pick<SignIn, "issuer" | "resource">): SignIn | undefined {
+type SignInKey = Pick<SignIn, "issuer" | "resource">;
+
+/** Processes take turns at each of these two jobs for one sign-in. */
+export function lockName(job: "authorize" | "refresh", { issuer, resource }: SignInKey): string {
+  return `${job} ${issuer} ${resource}`;
+}
+
+export function findSignIn({ signIns }: Contents, key: SignInKey): SignIn | undefined {
   return signIns.find(({ issuer, resource }) => issuer === key.issuer && resource === key.resource);
 }
 
