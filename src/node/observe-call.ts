@@ -1,5 +1,8 @@
 // What logs, metrics and spans have in common.
+import { cancellationOf } from "../protocol/call.js";
+import { ErrorCode, McpError } from "../protocol/errors.js";
 import { nameOf } from "../protocol/header-values.js";
+import { LISTEN } from "../protocol/listen.js";
 import type { Call } from "../protocol/service.js";
 import type { Result } from "../protocol/types.js";
 
@@ -16,9 +19,12 @@ interface Watch {
   end(outcome: Outcome): void;
 }
 
-export interface Outcome {
+export interface Ending {
   readonly result?: Result;
   readonly error?: unknown;
+}
+
+export interface Outcome extends Ending {
   /** The error's code, or "tool_error". */
   readonly errorType: string | undefined;
   readonly durationMs: number;
@@ -28,5 +34,16 @@ export interface Outcome {
 export function shownName({ method, params }: Call): string | undefined {
   const name = method.startsWith("tasks/") ? undefined : nameOf(method, params);
   const plain = method === "resources/read" ? name?.split(/[?#]/, 1)[0]?.replace(/\/\/[^/]*@/g, "//") : name;
-  return plain?.slice(0, MAX_SHOWN_LENGTH);
+  return plain && shortened(plain);
+}
+
+export function shortened(text: string): string {
+  return text.slice(0, MAX_SHOWN_LENGTH);
+}
+
+/** `error.type` of the OpenTelemetry conventions for MCP. Leaving is how a listener ends, so that is no error. */
+export function errorTypeOf(call: Call, { result, error }: Ending): string | undefined {
+  if (result) return result.isError === true ? "tool_error" : undefined;
+  if (cancellationOf(call).aborted) return call.method === LISTEN ? undefined : `${ErrorCode.Cancelled}`;
+  return `${error instanceof McpError ? error.code : ErrorCode.InternalError}`;
 }

@@ -1,21 +1,18 @@
 // Logs, metrics and spans around any Service. What is not asked for is not loaded, and costs nothing.
 import type { Gateway } from "../gateway/gateway.js";
 import { cancellationOf } from "../protocol/call.js";
-import { ErrorCode, McpError } from "../protocol/errors.js";
-import { LISTEN } from "../protocol/listen.js";
 import { defaultLogger, type Logger } from "../protocol/logger.js";
 import type { Call, Service } from "../protocol/service.js";
-import type { Result } from "../protocol/types.js";
 import { admitting, type Run } from "../state/admission.js";
 import type { MetricsOptions } from "./metrics-port.js";
-import { MAX_SHOWN_LENGTH, type Observer, type Outcome, shownName } from "./observe-call.js";
+import { type Ending, errorTypeOf, type Observer, shortened, shownName } from "./observe-call.js";
 
 export interface ObserveOptions extends MetricsOptions {
   /** Logs one line for each call, without its arguments or result. */
   logCalls?: boolean;
   /** Default: JSON lines on stderr. */
   logger?: Logger;
-  /** Makes a span for each call, with the OpenTelemetry SDK that the process has registered. */
+  /** Makes a span for each call and each hop onward, with the OpenTelemetry SDK that the process has registered. */
   spans?: boolean;
 }
 
@@ -56,7 +53,7 @@ function watched(service: Service, observers: readonly Observer[], mount: string
     const { call = received, within = <T>(work: () => T) => work() } = watches.find((watch) => watch.call) ?? {};
     const cancellation = cancellationOf(call);
     let isOver = false;
-    function end(ending: Pick<Outcome, "result" | "error">): void {
+    function end(ending: Ending): void {
       if (isOver) return;
       isOver = true;
       const outcome = { ...ending, errorType: errorTypeOf(call, ending), durationMs: performance.now() - startedAt };
@@ -95,19 +92,12 @@ function watched(service: Service, observers: readonly Observer[], mount: string
   };
 }
 
-/** `error.type` of the OpenTelemetry conventions for MCP. Leaving is how a listener ends, so that is no error. */
-function errorTypeOf(call: Call, { result, error }: { result?: Result; error?: unknown }): string | undefined {
-  if (result) return result.isError === true ? "tool_error" : undefined;
-  if (cancellationOf(call).aborted) return call.method === LISTEN ? undefined : `${ErrorCode.Cancelled}`;
-  return `${error instanceof McpError ? error.code : ErrorCode.InternalError}`;
-}
-
 function createCallLog(logger: Logger): Observer {
   return (call, mount) => ({
     end({ result, errorType, durationMs }) {
       const line = {
         mount: mount || undefined,
-        method: call.method.slice(0, MAX_SHOWN_LENGTH),
+        method: shortened(call.method),
         name: shownName(call),
         subject: call.principal?.subject,
         outcome: errorType ? "error" : (result?.resultType ?? "complete"),

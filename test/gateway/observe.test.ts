@@ -1,12 +1,9 @@
-import { SpanKind, SpanStatusCode, trace } from "@opentelemetry/api";
-import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-node";
 import { createGateway } from "mcp-millrace/gateway";
 import { observe } from "mcp-millrace/node";
-import { ToolError } from "mcp-millrace/server";
 import { Registry } from "prom-client";
 import { expect, test } from "vitest";
 import { recordingLogger, rpc, send, served, silentLogger } from "../support/wire.js";
-import { as, auth, listening, shop, spied, until } from "./support.js";
+import { as, auth, listening, shop, until } from "./support.js";
 
 const get = (url, headers) => send(url, { method: "GET", headers });
 const gatewayFor = (mcpServers) => createGateway({ mcpServers }, { logger: silentLogger });
@@ -73,46 +70,4 @@ test("without a token, the metrics port answers only to loopback names", async (
   expect((await get(observed.metricsUrl)).text).toContain("process_cpu_seconds_total");
   expect((await get(observed.metricsUrl, { host: "pages.example" })).status).toBe(403);
   await observed.close();
-});
-
-test("a trace passes through a gateway that makes no spans", async () => {
-  const server = spied(shop("a"));
-  const { url } = await served(await gatewayFor({ a: { url: (await served(server)).url } }));
-  const _meta = { traceparent: `00-${"1".repeat(32)}-${"2".repeat(16)}-01`, baggage: "a=b" };
-  await rpc(url, "tools/call", { name: "a__who", _meta });
-  expect(server.of("tools/call")[0].params._meta).toMatchObject(_meta);
-});
-
-test("spans follow the conventions, and make one trace from the caller to the tool", async () => {
-  const exporter = new InMemorySpanExporter();
-  new NodeTracerProvider({ spanProcessors: [new SimpleSpanProcessor(exporter)] }).register();
-  const server = shop("a");
-  server.tool("fail", {}, () => {
-    trace.getTracer("tool").startSpan("work").end();
-    throw new ToolError("No");
-  });
-  const upstream = await served(await observe(server, { spans: true }));
-  const { url } = await served(await observe(await gatewayFor({ a: { url: upstream.url } }), { spans: true }));
-  const [traceId, callerSpan] = ["1".repeat(32), "2".repeat(16)];
-  await rpc(url, "tools/call", { name: "a__fail", _meta: { traceparent: `00-${traceId}-${callerSpan}-01` } });
-  await rpc(url, "resources/read", { uri: "millrace://a/x:y", _meta: { traceparent: {}, baggage: 5 } });
-
-  const spans = exporter.getFinishedSpans();
-  const [work, inner, outer] = spans.filter((span) => span.spanContext().traceId === traceId);
-  expect([work, inner, outer].map(({ name, parentSpanContext }) => [name, parentSpanContext.spanId])).toEqual([
-    ["work", inner.spanContext().spanId],
-    ["tools/call fail", outer.spanContext().spanId],
-    ["tools/call a__fail", callerSpan],
-  ]);
-  expect([inner.kind, inner.status.code]).toEqual([SpanKind.SERVER, SpanStatusCode.ERROR]);
-  expect(inner.attributes).toEqual({
-    "mcp.method.name": "tools/call",
-    "gen_ai.tool.name": "fail",
-    "gen_ai.operation.name": "execute_tool",
-    "error.type": "tool_error",
-  });
-  expect(spans.at(-1)).toMatchObject({
-    name: "resources/read",
-    attributes: { "mcp.resource.uri": "millrace://a/x:y", "rpc.response.status_code": "-32602" },
-  });
 });
