@@ -42,11 +42,11 @@ export interface Call {
   readonly host?: Host;
   /** Present only for a modern HTTP request. Whoever has the tool's schema checks them. */
   readonly paramHeaders?: ParamHeaders;
-  /** The id that it came with, if it came over a wire. Callers repeat ids, so it is only for showing. */
+  /** @internal The id that it came with, if it came over a wire. Callers repeat ids, so it is only for showing. */
   readonly requestId?: RequestId;
-  /** The revision that its caller speaks, if that is a legacy one. */
+  /** @internal The revision that its caller speaks, if that is a legacy one. */
   readonly legacyVersion?: string;
-  /** Present while spans are made. */
+  /** @internal Present while spans are made. */
   readonly trace?: Trace;
   /** Made on first read. */
   readonly signal: AbortSignal;
@@ -60,7 +60,7 @@ export interface Host {
   listRoots?(): Awaitable<readonly Root[]>;
 }
 
-/** How an edge out gives its hop a span, without loading OpenTelemetry itself. */
+/** @internal How an edge out gives its hop a span, without loading OpenTelemetry itself. */
 export interface Trace {
   /** Runs `send` within a client span. A child has no `url`. */
   hop(call: Call, send: Service["handle"], url?: URL): Promise<Result>;

@@ -2,13 +2,13 @@
 import type { Cancellation } from "../../protocol/cancellation.js";
 import { ErrorCode, McpError } from "../../protocol/errors.js";
 import type { CredentialsContext, HttpRequest, HttpResponse, Send } from "../../remote/sender.js";
+import { type SharedWork, shareWork } from "../../state/shared-work.js";
 import { describeError } from "../http.js";
 import { hasScopes } from "../scopes.js";
 import { type Account, signInOf } from "./account.js";
 import { type Challenge, isOAuthScheme, parseChallenge } from "./challenge.js";
 import { needsPerson } from "./options.js";
 import type { Rejection, Renewal } from "./renewal.js";
-import { type Flight, startFlight } from "./single-flight.js";
 import type { SignIn } from "./vault.js";
 
 const MAX_RENEWALS = 3;
@@ -24,7 +24,7 @@ export async function createAuthorizedSend(
   const mayAskPerson = needsPerson(account.options) && !account.options.storedOnly;
   let held: Renewal | undefined;
   let renewAt = Number.POSITIVE_INFINITY;
-  let flight: Flight | undefined;
+  let renewing: SharedWork | undefined;
   /** What we last asked for ourselves. To ask for no more than that again would only bother the person. */
   let triedScopes: string[] | undefined;
 
@@ -38,20 +38,22 @@ export async function createAuthorizedSend(
     onChange();
   }
 
-  function fly(work: (flows: typeof import("./renewal.js"), stop: Cancellation) => Promise<Renewal | undefined>) {
-    flight = startFlight(async (stop) => {
+  function startRenewal(
+    work: (flows: typeof import("./renewal.js"), stop: Cancellation) => Promise<Renewal | undefined>,
+  ) {
+    renewing = shareWork(async (stop) => {
       try {
         hold(await work(await import("./renewal.js"), stop));
       } finally {
-        flight = undefined;
+        renewing = undefined;
       }
     });
-    return flight;
+    return renewing;
   }
 
   /** A failure is left for the server's 401 to bring out, since the token may well still work. */
-  function renewEarly(due: SignIn): Flight {
-    return fly(async (flows) => {
+  function renewEarly(due: SignIn): SharedWork {
+    return startRenewal(async (flows) => {
       const renewal = await flows.renewEarly(account, due).catch(() => undefined);
       renewAt = Date.now() + EARLY_RETRY_MS;
       return renewal;
@@ -60,10 +62,10 @@ export async function createAuthorizedSend(
 
   async function renew({ cancellation }: HttpRequest, rejection: Rejection): Promise<void> {
     // One that everybody has left is winding down, and its end is no failure of ours.
-    while (flight) await (flight.stop.aborted ? flight.done.catch(() => {}) : flight.join(cancellation));
+    while (renewing) await (renewing.stop.aborted ? renewing.done.catch(() => {}) : renewing.join(cancellation));
     const needed = rejection.lacksScopes ? rejection.challenge.scopes : [];
     if (held && held.signIn !== rejection.signIn && hasScopes(held.signIn.scopes, needed)) return;
-    await fly((flows, stop) => flows.renew(account, rejection, stop)).join(cancellation);
+    await startRenewal((flows, stop) => flows.renew(account, rejection, stop)).join(cancellation);
   }
 
   function sendWith(request: HttpRequest, signIn: SignIn | undefined): Promise<HttpResponse> {
@@ -92,7 +94,7 @@ export async function createAuthorizedSend(
 
   return async (request) => {
     if (request.url.origin !== account.url.origin) return next(request);
-    if (held && !flight && Date.now() >= renewAt) await renewEarly(held.signIn).join(request.cancellation);
+    if (held && !renewing && Date.now() >= renewAt) await renewEarly(held.signIn).join(request.cancellation);
 
     for (let renewals = 0; ; renewals++) {
       const { signIn, how } = held ?? {};

@@ -6,7 +6,7 @@ import { DEFAULT_LIMITS } from "../../protocol/limits.js";
 import { requestText } from "../../protocol/messages.js";
 import { MODERN_VERSION } from "../../protocol/versions.js";
 import { createHttpClient, type HttpClientOptions } from "../../remote/http-client.js";
-import type { Credentials, CredentialsContext, Send } from "../../remote/sender.js";
+import type { Send } from "../../remote/sender.js";
 import { withTimeout } from "../../state/timeouts.js";
 import { postForm } from "../client-auth.js";
 import { refusal } from "../http.js";
@@ -117,14 +117,7 @@ async function withAccount<T>(
   work: (account: Account, send: Send, stop: Cancellation) => Promise<T>,
 ): Promise<T> {
   const options = checkOptions(given);
-  let context!: CredentialsContext;
-  const auth: Credentials = {
-    authorize(next, ofClient) {
-      context = ofClient;
-      return next;
-    },
-  };
-  const http = createHttpClient(url, { headers, tls, fetch, onTraffic, auth });
+  const http = createHttpClient(url, { headers, tls, fetch, onTraffic });
   const stop = new Cancellation();
   const abort = () => {
     stop.abort();
@@ -133,7 +126,7 @@ async function withAccount<T>(
   signal?.addEventListener("abort", abort);
   try {
     signal?.throwIfAborted();
-    return await work(await openAccount(http.url, options, context.sendPlain, memoryStore()), http.send, stop);
+    return await work(await openAccount(http.url, options, http.sendPlain, memoryStore()), http.send, stop);
   } finally {
     signal?.removeEventListener("abort", abort);
     await http.close();

@@ -1,1 +1,0 @@
-export { createHttpClient as createLink, type HttpClientOptions as LinkOptions } from "./http-client.js";
