@@ -1,4 +1,4 @@
-import { cp, readdir, readFile, stat, writeFile } from "node:fs/promises";
+import { cp, lstat, readdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { beforeAll, describe, expect, inject, onTestFinished, test } from "vitest";
@@ -9,6 +9,8 @@ import { bundleWorker } from "./workerd.js";
 const [scratch, tarball] = [inject("scratch"), inject("tarball")];
 const SOURCES = { tarball: () => tarball, git: () => commit(join(scratch, "repository.git")) };
 const EVERYTHING = inRepository("node_modules/@modelcontextprotocol/server-everything/dist/index.js");
+/** What `du` counts on the usual file systems. Many small files take far more room than their bytes. */
+const BLOCK_BYTES = 4096;
 const SLOW = { timeout: 120_000 };
 
 describe.each(Object.keys(SOURCES))("installed from %s", SLOW, (source) => {
@@ -16,10 +18,10 @@ describe.each(Object.keys(SOURCES))("installed from %s", SLOW, (source) => {
   const millrace = join(cwd, "node_modules/.bin/millrace");
   beforeAll(async () => void (await install(await SOURCES[source](), cwd)), 300_000);
 
-  test("it takes at most 22 MB", async () => {
-    const entries = await readdir(cwd, { recursive: true, withFileTypes: true });
-    const files = entries.filter((entry) => entry.isFile()).map(({ parentPath, name }) => stat(join(parentPath, name)));
-    const bytes = (await Promise.all(files)).reduce((sum, { size }) => sum + size, 0);
+  test("it takes at most 22 MB on disk", async () => {
+    const entries = await Promise.all((await readdir(cwd, { recursive: true })).map((path) => lstat(join(cwd, path))));
+    const blocks = entries.map((entry) => (entry.isFile() ? Math.ceil(entry.size / BLOCK_BYTES) : 1));
+    const bytes = blocks.reduce((sum, count) => sum + count) * BLOCK_BYTES;
     console.log(`Installed: ${(bytes / 1e6).toFixed(1)} MB`);
     expect(bytes).toBeLessThanOrEqual(22e6);
   });
