@@ -1,6 +1,6 @@
 // A page that calls examples/express.js, on another origin:
-//   npx esbuild bundle=examples/browser/page.js --bundle --format=esm --tsconfig-raw={} --log-level=error \
-//     --servedir=examples/browser --serve=127.0.0.1:8080
+//   npx esbuild bundle=examples/browser/page.js --bundle --format=esm --tsconfig-raw={} \
+//     --outdir=examples/browser --servedir=examples/browser --serve=127.0.0.1:8080
 import { createClient } from "mcp-millrace/client";
 
 const url = new URLSearchParams(location.search).get("server") ?? "http://127.0.0.1:3000/mcp";

@@ -2,8 +2,10 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { until } from "../matrix/until.js";
 
+const MCP_URL = /http:\/\/127\.0\.0\.1:\d+\/mcp/;
+
 /** Starts an example on a free port, and waits for the URL that it prints. */
-export async function startExample([command, ...args], { cwd, env } = {}) {
+export async function startExample([command, ...args], { cwd, env, prints = MCP_URL } = {}) {
   const child = spawn(command, args, { cwd, env: { ...process.env, PORT: "0", ...env } });
   const exited = once(child, "exit");
   let output = "";
@@ -15,7 +17,7 @@ export async function startExample([command, ...args], { cwd, env } = {}) {
   }
 
   try {
-    const printed = () => /http:\/\/127\.0\.0\.1:\d+\/mcp/.exec(output)?.[0];
+    const printed = () => prints.exec(output)?.[0];
     await until("its URL", () => printed() || child.exitCode !== null, 50_000);
     if (!printed()) throw new Error("It exited");
     return { url: printed(), output: () => output, stop };
