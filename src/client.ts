@@ -57,7 +57,7 @@ export interface RemoteOptions extends HttpClientOptions, ModernRemoteOptions, U
 /** Those of `remote` apply only when the client is given a URL. */
 export interface ClientOptions extends ClientSettings, RemoteOptions {}
 
-/** The MCP server at a URL, of any generation, as a Service, to serve, merge or call. Nothing is sent until the first call. */
+/** The MCP server at a URL, of any generation, as a Service. Nothing is sent until the first call. */
 export function remote(url: string | URL, options: RemoteOptions = {}): Service {
   const http = createHttpClient(url, options);
   const server = withAnyGeneration(withSharedListens(createModernRemote(http, options)), http, options);

@@ -110,12 +110,7 @@ export function createCaller(service: Service, settings: ClientSettings, limits:
         if (error instanceof RangeError) outgoingText(0, method, params);
         throw error;
       }
-      if (!isInputRequired(result)) {
-        const final = withPlainNumbers(result);
-        if (takesAnyType || (final.resultType ?? "complete") === "complete") return final;
-        const message = `The result of ${method} has the unknown type ${quote(final.resultType)}; request() accepts any`;
-        throw new McpError(ErrorCode.BadReply, message, { data: final });
-      }
+      if (!isInputRequired(result)) return withPlainNumbers(takesAnyType ? result : completed(method, result));
       if (round >= limits.maxInputRounds) throw tooManyRounds(limits.maxInputRounds);
       operation.wasAsked = true;
       const questions = isObject(result.inputRequests) ? result.inputRequests : {};
@@ -134,6 +129,12 @@ export function createCaller(service: Service, settings: ClientSettings, limits:
   }
 
   return { run, request, callOf, close };
+}
+
+function completed(method: string, result: Result): Result {
+  if ((result.resultType ?? "complete") === "complete") return result;
+  const message = `The result of ${method} has the unknown type ${quote(result.resultType)}; request() accepts any`;
+  throw new McpError(ErrorCode.BadReply, message, { data: withPlainNumbers(result) });
 }
 
 /** An option that is given as `undefined` leaves the client's own in force. */

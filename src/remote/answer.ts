@@ -28,6 +28,7 @@ function readStream(response: HttpResponse, id: number, call: Call, limits: Limi
   return new Promise((resolve, reject) => {
     let isAnswered = false;
     function onMessage(text: string): Promise<void> | void {
+      if (isAnswered) return;
       const message = parseMessage(text, limits);
       if (message.kind === "notification") {
         const { method, params } = message;

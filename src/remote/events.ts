@@ -16,7 +16,7 @@ interface EventHandlers {
   /** Sees every event first, whatever its type or data. */
   onEvent?(event: EventSourceMessage): void;
   onRetry?(delayMs: number): void;
-  /** Asked after each message. Once it is true, what follows is ignored and the stream is closed. */
+  /** Asked after each message. Once it is true, the stream is closed unless it ends by itself in a moment. */
   isDone?(): boolean;
   /** For a stream that many calls share: gets an overlong event with its middle cut out, and the stream goes on. */
   onOversized?(text: string, error: McpError): void;
@@ -46,9 +46,9 @@ export function readEvents(response: HttpResponse, maxBytes: number, handlers: E
       return handlers.onOversized(data, tooLarge(maxBytes));
     }
     handlers.onEvent?.(event);
-    if (linger || type !== "message" || data.trim() === "") return;
+    if (type !== "message" || data.trim() === "") return;
     const pending = handlers.onMessage(data);
-    if (handlers.isDone?.()) linger = setTimeout(() => response.discard(), LINGER_MS);
+    if (handlers.isDone?.()) linger ??= setTimeout(() => response.discard(), LINGER_MS);
     return pending;
   }
 

@@ -11,7 +11,7 @@ import { Meta } from "../protocol/versions.js";
 
 const CACHEABLE = new Set(["server/discover", "resources/read", ...Object.keys(PAGED_LISTS)]);
 
-/** A request as JSON. Two callers may pick the same progress token, so the server gets the request's id in its place. */
+/** A request as JSON. Two callers may pick the same progress token, so the request's id takes its place. */
 export function outgoingText(id: number, method: string, params: JsonObject): string {
   const meta = params._meta as JsonObject | undefined;
   const sent = meta?.progressToken === undefined ? params : { ...params, _meta: { ...meta, progressToken: id } };
@@ -39,7 +39,7 @@ export function withResultDefaults(method: string, result: Result): Result {
   return result;
 }
 
-/** A request of our own, made in the name of a call's caller: the answer may depend on who asks and what they can do. */
+/** Our own request in the name of a call's caller: the answer may depend on who asks, and what they can do. */
 export function onBehalfOf(call: Call, method: string, params: JsonObject, cancellation: Cancellation): Call {
   const meta = metaOf(call);
   const _meta = Object.fromEntries([Meta.version, Meta.clientInfo, Meta.clientCapabilities].map((k) => [k, meta[k]]));

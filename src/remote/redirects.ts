@@ -4,7 +4,7 @@ import type { HttpRequest, HttpResponse } from "./sender.js";
 const MAX_REDIRECTS = 5;
 export const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 
-/** Only a redirect that keeps the origin, the method and the body is followed. Any other throws, so no credential leaves. */
+/** Throws unless the redirect keeps the origin, the method and the body, so that no credential leaves. */
 export function redirectTarget({ url, method }: HttpRequest, { status, headers }: HttpResponse, followed: number): URL {
   const refusal = (problem: string) =>
     new McpError(ErrorCode.BadReply, `${url.origin} redirects (HTTP ${status}) ${problem}`, { status, fromPeer: true });

@@ -177,3 +177,17 @@ test("a GET stream that has worked is opened again after a proxy's page took its
   await listener.hears(2);
   expect(gets).toBe(3);
 });
+
+test("a change that follows the response on a call's stream still reaches its listener", async () => {
+  const change = { method: "notifications/resources/updated", params: { uri: "a:1" } };
+  function reply({ res, message: { id } }) {
+    const messages = [{ id, result: { content: [] } }, change];
+    return res.writeHead(200, SSE_HEAD).end(messages.map((message) => event({ jsonrpc: "2.0", ...message })).join(""));
+  }
+  const service = remoteOf(await streamableServer({ intercept: on("tools/call", reply) }));
+  const listener = listenTo(service, "a:1");
+  await listener.hears();
+  await tool(service, "t", {});
+  await listener.hears(2);
+  expect(listener.heard[1]).toEqual(change);
+});

@@ -176,7 +176,7 @@ export class Connection {
     return Array.isArray(parsed) ? parsed.map((each) => this.#route(each, via)).at(-1) : this.#route(parsed, via);
   }
 
-  /** On a shared stream, fails the one request that an overlong or malformed text answers, if its two ends say which. */
+  /** On a shared stream, fails the request that an overlong or malformed text answers, if its two ends say which. */
   failUnreadable(head: string, tail: string, error: unknown): boolean {
     const ends = [head.slice(0, 128), tail.slice(-128)] as const;
     const start = RESPONSE_HEAD.exec(ends[0]);

@@ -108,20 +108,21 @@ export class Supervisor {
 
   /** However many wait for it, there is one attempt at a time. */
   #connect(): Promise<Session> {
-    const { startTimeoutMs } = this.#context.limits;
-    const reason = () =>
-      unavailable(`No answer from ${this.#server.name} within ${startTimeoutMs} ms (option startTimeoutMs)`);
     clearTimeout(this.#restart);
-    this.#connecting ??= withTimeout(startTimeoutMs, (attempt) => this.#start(attempt), {
-      parent: this.#lifetime,
-      reason,
-    })
-      .catch((error) => {
-        this.#fail(messageOf(error));
-        throw error;
-      })
-      .finally(() => (this.#connecting = undefined));
+    this.#connecting ??= this.#attempt().finally(() => (this.#connecting = undefined));
     return this.#connecting;
+  }
+
+  async #attempt(): Promise<Session> {
+    const { startTimeoutMs } = this.#context.limits;
+    const tooSlow = `No answer from ${this.#server.name} within ${startTimeoutMs} ms (option startTimeoutMs)`;
+    const options = { parent: this.#lifetime, reason: () => unavailable(tooSlow) };
+    try {
+      return await withTimeout(startTimeoutMs, (attempt) => this.#start(attempt), options);
+    } catch (error) {
+      this.#fail(messageOf(error));
+      throw error;
+    }
   }
 
   async #start(attempt: Cancellation): Promise<Session> {

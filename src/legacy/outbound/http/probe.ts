@@ -22,7 +22,7 @@ interface Answer {
   readonly isModern: boolean;
   /** The result, when the call was itself the probe. */
   readonly discovered?: Result;
-  /** For a server that was silent, but took `initialize`: whether it still says, within `startTimeoutMs`, that it is modern. */
+  /** For a silent server that took `initialize`: what it may yet answer, within `startTimeoutMs`. */
   readonly isModernAfterAll?: Promise<boolean>;
 }
 

@@ -97,11 +97,8 @@ export class OpenQuestions {
     const able = [...turns.running.keys()].filter(({ tool }) => tool !== undefined);
     const likely = able.filter((call) => habits.of(call) !== "quiet");
     const candidates = likely.length > 0 ? likely : able;
-    const timer = idleTimer(
-      () => this.#refuse(question, new McpError(ErrorCode.InternalError, UNCLEAR_OWNER)),
-      UNCLEAR_MS,
-    );
-    this.#unclear.set(question, { candidates: new Set(candidates), timer });
+    const giveUp = () => this.#refuse(question, new McpError(ErrorCode.InternalError, UNCLEAR_OWNER));
+    this.#unclear.set(question, { candidates: new Set(candidates), timer: idleTimer(giveUp, UNCLEAR_MS) });
     this.#chooseOwner(question, candidates);
   }
 
