@@ -1,16 +1,15 @@
 import { execFile } from "node:child_process";
 import { once } from "node:events";
-import { mkdtemp, writeFile } from "node:fs/promises";
 import { createServer as createHttpServer } from "node:http";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
+import { promisify } from "node:util";
 import { toNodeHandler } from "@modelcontextprotocol/node";
 import { createMcpHandler, McpServer } from "@modelcontextprotocol/server";
 import { createHandler, createServer } from "mcp-millrace/server";
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
-import { run as runCheck } from "../../src/cli/commands/check.js";
+import { folderWith, millrace, runHere } from "../cli/command.js";
 import { needs } from "../support/needs.js";
 import { served, silentLogger } from "../support/wire.js";
 
@@ -28,23 +27,9 @@ function ours() {
   return { server, runs };
 }
 
-async function run(program, args) {
-  const env = { ...process.env, XDG_CONFIG_HOME: await mkdtemp(join(tmpdir(), "millrace-")) };
-  return new Promise((resolve) => {
-    execFile(program, args, { env }, (error, stdout, stderr) => resolve({ code: error?.code ?? 0, stdout, stderr }));
-  });
-}
-
-const millrace = (...args) => run(process.execPath, ["dist/cli.js", "check", ...args]);
-
-/** The same with --json, but in this process: to start one for each rule would take most of the time. */
 async function check(target, words = [], timeoutMs = 20_000) {
-  const write = vi.spyOn(process.stdout, "write").mockReturnValue(true);
-  const flags = { json: true, timeoutMs, tokenFile: join(await mkdtemp(join(tmpdir(), "millrace-")), "tokens.json") };
-  const { signal } = new AbortController();
-  const code = await runCheck({ name: "check", words: [target, ...words], serverCommand: [], flags, signal });
-  const report = JSON.parse(write.mock.lastCall[0]);
-  write.mockRestore();
+  const { code, stdout } = await runHere(["check", target, ...words, "--json", "--timeout-ms", `${timeoutMs}`]);
+  const report = JSON.parse(stdout);
   const withStatus = (wanted) => report.findings.filter(({ status }) => status === wanted);
   return { code, ...report, failed: withStatus("failed"), skipped: withStatus("skipped") };
 }
@@ -183,7 +168,7 @@ test("a redirect to /mcp/ is followed, a missing version may pass for a legacy o
       return isBare && new Response("Missing session ID", { status: 400 });
     },
   });
-  const { code, stdout, stderr } = await millrace(url, "--trace");
+  const { code, stdout, stderr } = await runHere(["check", url, "--trace"]);
   expect([code, stdout]).toEqual([0, expect.stringMatching(/ok +version-header/)]);
   expect(stderr).toMatch(/> +origin: https:\/\/millrace-check.invalid\n.*\n.*< HTTP 403/);
 });
@@ -196,12 +181,9 @@ test("a legacy server that answers 404 to unknown methods is not taken for a mod
 });
 
 test("a server.json whose remote is on loopback is caught", async () => {
-  const path = join(await mkdtemp(join(tmpdir(), "millrace-")), "server.json");
   const { url } = await served(ours().server);
-  await writeFile(
-    path,
-    JSON.stringify({ name: "com.example/a", version: "1.0.0", remotes: [{ type: "streamable-http", url }] }),
-  );
+  const entry = { name: "com.example/a", version: "1.0.0", remotes: [{ type: "streamable-http", url }] };
+  const path = join(folderWith({ "server.json": entry }), "server.json");
   expect(await check(path)).toMatchObject({
     code: 1,
     failed: [{ id: "public-url", seen: expect.stringContaining("loopback") }],
@@ -213,14 +195,32 @@ test("a protected server passes with a token, which no finding shows", async () 
     authorization === "Bearer open-sesame" ? { issuer: "i", subject: "s" } : undefined;
   const auth = { authenticate, metadata: { authorization_servers: ["https://as.example"] } };
   const { url } = await served(ours().server, { auth, allowedOrigins: ["*"] });
-  const { stdout } = await millrace(url, "--header", "Authorization: Bearer open-sesame");
+  const { stdout } = await millrace(["check", url, "--header", "Authorization: Bearer open-sesame"]);
   expect(stdout).toMatch(/FAIL origin.*\n +Seen: HTTP 200.*\n +Fix: .*\n +curl .*Bearer \[hidden\]/);
   expect(stdout).toMatch(/ok +auth-metadata[\s\S]*1 MUST and 0 SHOULD broken/);
   expect(stdout).not.toContain("open-sesame");
 });
 
+test("it ends every session that it opens", async () => {
+  const [opened, ended] = [new Set(), new Set()];
+  function onTraffic({ kind, method, headers }) {
+    if (kind === "response" && headers["mcp-session-id"]) opened.add(headers["mcp-session-id"]);
+    if (method === "DELETE") ended.add(headers["mcp-session-id"]);
+  }
+  const { url } = await served(ours().server, { onTraffic, allowedOrigins: ["*"] });
+  await check(url);
+  expect(opened.size).toBeGreaterThan(0);
+  expect([...opened].filter((session) => !ended.has(session))).toEqual([]);
+});
+
+test("a tool that is named must be listed, even by a server that lists none", async () => {
+  const server = createServer({ name: "empty", version: "1" });
+  const { code, stderr } = await runHere(["check", (await served(server)).url, "route"]);
+  expect([code, stderr]).toEqual([2, expect.stringContaining('lists no tool named "route"')]);
+});
+
 test("where no MCP server answers, it says so", async () => {
-  const { code, stderr } = await millrace(await listening((_, response) => response.end("<html>")));
+  const { code, stderr } = await runHere(["check", await listening((_, response) => response.end("<html>"))]);
   expect([code, stderr]).toEqual([3, expect.stringContaining("No MCP server answered")]);
 });
 
@@ -229,13 +229,15 @@ describe("the official 2.6 handler with default options", () => {
     listening(toNodeHandler(createMcpHandler(() => new McpServer({ name: "official", version: "1" }))));
 
   test("lacks the Origin check", async () => {
-    const { code, stdout } = await millrace(await official(), "--json");
+    const { code, stdout } = await millrace(["check", await official(), "--json"]);
     const failed = JSON.parse(stdout).findings.filter(({ status }) => status === "failed");
     expect([code, failed.map(({ id }) => id)]).toEqual([1, ["origin"]]);
   });
 
   test.runIf(needs("curl"))("and the finding's curl line repeats it", async () => {
     const { failed } = await check(await official());
-    expect((await run("sh", ["-c", failed[0].curl])).stdout).toMatch(/^HTTP\/1.1 200[\s\S]*supportedVersions/);
+    expect((await promisify(execFile)("sh", ["-c", failed[0].curl])).stdout).toMatch(
+      /^HTTP\/1.1 200[\s\S]*supportedVersions/,
+    );
   });
 });

@@ -1,4 +1,4 @@
-// Runs the built command as a process: in pipes, or in a real terminal.
+// Runs the command: built, as a process in pipes or in a real terminal, or from its source in this process.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
@@ -6,13 +6,15 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { stripVTControlCharacters } from "node:util";
-import { afterAll } from "vitest";
+import { afterAll, vi } from "vitest";
+import { runProgram } from "../../src/cli/program.js";
 import { CLI } from "../matrix/processes.js";
 import { until } from "../matrix/until.js";
 
 export const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 
 const scratch = mkdtempSync(join(tmpdir(), "millrace-cli-"));
+const MILLRACE_TOKEN_FILE = join(scratch, "tokens.json");
 const children = new Set();
 afterAll(() => {
   for (const child of children) child.kill("SIGKILL");
@@ -31,7 +33,7 @@ export function folderWith(files = {}) {
 
 function launch([program, ...args], { env = {}, cwd = scratch } = {}) {
   const { PATH, HOME } = process.env;
-  const basics = { PATH, HOME, TERM: "xterm", MILLRACE_TOKEN_FILE: join(scratch, "tokens.json") };
+  const basics = { PATH, HOME, TERM: "xterm", MILLRACE_TOKEN_FILE };
   const child = spawn(program, args, { cwd, env: { ...basics, ...env } });
   children.add(child);
   const seen = { stdout: "", stderr: "" };
@@ -57,6 +59,27 @@ export function millrace(args, { input = "", ...options } = {}) {
   const { child, ended } = start(args, options);
   child.stdin.end(input);
   return ended;
+}
+
+/**
+ * The same without the half second that a process takes to start, one at a time. It has no stdin or signals, and the
+ * secrets that one run learns stay hidden in the next, so a test of those needs a process.
+ */
+export async function runHere(args, { env = {}, cwd = scratch } = {}) {
+  const seen = { stdout: "", stderr: "" };
+  const spies = Object.keys(seen).map((name) =>
+    vi.spyOn(process[name], "write").mockImplementation((text) => (seen[name] += text)),
+  );
+  const home = process.cwd();
+  for (const [name, value] of Object.entries({ MILLRACE_TOKEN_FILE, ...env })) vi.stubEnv(name, value);
+  process.chdir(cwd);
+  try {
+    return { code: await runProgram(args, new AbortController().signal), ...seen };
+  } finally {
+    process.chdir(home);
+    vi.unstubAllEnvs();
+    for (const spy of spies) spy.mockRestore();
+  }
 }
 
 /** `millrace serve` on a free port, once it has printed its `url`. */

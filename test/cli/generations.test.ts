@@ -5,7 +5,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { CLI, fixture, startServer } from "../matrix/processes.js";
 import { until } from "../matrix/until.js";
 import { silentLogger } from "../support/wire.js";
-import { millrace, pathOf, start, startServe } from "./command.js";
+import { millrace, pathOf, runHere, start, startServe } from "./command.js";
 
 describe.each([
   ["modern", "http", "2026-07-28"],
@@ -14,8 +14,8 @@ describe.each([
   ["legacy", "stdio", "2025-11-25"],
 ])("a %s server over %s", (generation, transport, version) => {
   const servers = [];
-  let tools;
-  let library;
+  let target;
+  let promptTarget;
 
   /** The words of a target, for the end of a command line. */
   async function targetFor(args) {
@@ -26,67 +26,72 @@ describe.each([
   }
 
   beforeAll(async () => {
-    const commands = [fixture(`official-${generation}`, transport), [pathOf("library.js"), generation, transport]];
-    [tools, library] = await Promise.all(commands.map(targetFor));
+    promptTarget = await targetFor([pathOf("prompt-server.js"), generation, transport]);
+    // The legacy one has the fixture's tools too.
+    target = generation === "legacy" ? promptTarget : await targetFor(fixture("official-modern", transport));
   });
   afterAll(() => Promise.all(servers.map((server) => server.stop())));
 
   test.concurrent("info says what it really speaks", async () => {
-    const { stdout } = await millrace(["info", "--json", ...tools]);
+    const { stdout } = await millrace(["info", "--json", ...target]);
     const serverInfo = { name: `official-${generation}` };
     expect(JSON.parse(stdout)).toMatchObject({ serverInfo, transport, versions: [version] });
   });
 
   test.concurrent("list", async () => {
-    const { stdout } = await millrace(["list", ...tools]);
+    const { stdout } = await millrace(["list", ...target]);
     expect(stdout).toContain("  count total=<integer>\n      Reports progress");
     expect(stdout).toContain("Resources\n  fixture://note");
   });
 
   test.concurrent("call answers two questions from flags", async () => {
     const answers = ["--answer", "answer=one", "--answer", "answer=two"];
-    const result = await millrace(["call", "interview", "tag=x", ...answers, ...tools]);
+    const result = await millrace(["call", "interview", "tag=x", ...answers, ...target]);
     expect(result).toEqual({ code: 0, stdout: "one; two\n", stderr: "" });
   });
 
   test.concurrent("read and prompt", async () => {
-    expect(await millrace(["read", "fixture://note", ...library])).toEqual({ code: 0, stdout: "A note", stderr: "" });
-    expect(await millrace(["prompt", "greet", "name=007", ...library])).toMatchObject({ stdout: "Greet 007\n" });
+    expect(await millrace(["read", "fixture://note", ...promptTarget])).toEqual({
+      code: 0,
+      stdout: "A note",
+      stderr: "",
+    });
+    expect(await millrace(["prompt", "greet", "name=007", ...promptTarget])).toMatchObject({ stdout: "Greet 007\n" });
   });
 
   test.concurrent("call shows progress, and Ctrl-C cancels upstream", async () => {
-    const running = start(["call", "hang", "tag=interrupted", "--trace", ...tools]);
+    const running = start(["call", "hang", "tag=interrupted", "--trace", ...target]);
     await running.shows(/^progress: 1$/m);
     running.child.kill("SIGINT");
     const { code, stdout, stderr } = await running.ended;
     expect([code, stdout]).toEqual([130, ""]);
     if (transport === "stdio") return expect(stderr).toContain('"method":"notifications/cancelled"');
-    const check = ["call", "was_cancelled", "tag=interrupted", ...tools];
-    await until("the cancellation", async () => (await millrace(check)).stdout === "true\n");
+    const client = createClient(target[1]);
+    const wasCancelled = async () => (await client.callTool("was_cancelled", { tag: "interrupted" })).content[0].text;
+    await until("the cancellation", async () => (await wasCancelled()) === "true").finally(client.close);
   });
 
-  test.concurrent("serve relays it, and listen hears of a change", async () => {
-    const served = await startServe(tools);
-    const listening = start(["listen", served.url, "fixture://note", "--count", "1", "--json"]);
-    await listening.shows(/Listening for changes to tools.*fixture:\/\/note/);
+  test.concurrent("serve relays it, and its changes", async () => {
+    const served = await startServe(target);
     const client = createClient(served.url);
+    const changes = client.listen({ resourceSubscriptions: ["fixture://note"] });
+    await changes.ready;
     await client.callTool("touch", { tag: "x" });
+    const { value } = await changes[Symbol.asyncIterator]().next();
     await client.close();
-    const { code, stdout } = await listening.ended;
-    const change = { method: "notifications/resources/updated", params: { uri: "fixture://note" }, missed: false };
-    expect([code, JSON.parse(stdout)]).toEqual([0, { ...change, time: expect.stringMatching(/^\d{4}-.*Z$/) }]);
+    expect(value).toMatchObject({ method: "notifications/resources/updated", params: { uri: "fixture://note" } });
     expect((await served.stop()).code).toBe(0);
   });
 
   test.concurrent("listen ends well on Ctrl-C", async () => {
-    const listening = start(["listen", "fixture://note", ...tools]);
+    const listening = start(["listen", "fixture://note", ...target]);
     await listening.shows(/Listening for changes to tools.*fixture:\/\/note/);
     listening.child.kill("SIGINT");
     expect((await listening.ended).code).toBe(0);
   });
 
   test.concurrent("connect relays it to a host", async () => {
-    const service = stdio({ command: process.execPath, args: [CLI, "connect", ...tools], logger: silentLogger });
+    const service = stdio({ command: process.execPath, args: [CLI, "connect", ...target], logger: silentLogger });
     const client = createClient(service, { onElicit: () => ({ action: "accept", content: { answer: "yes" } }) });
     const { content } = await client.callTool("interview", { tag: "x" }).finally(client.close);
     expect(content).toEqual([{ type: "text", text: "yes; yes" }]);
@@ -95,7 +100,7 @@ describe.each([
 
 test("a modern server over stdio is told apart, and its questions are answered", async () => {
   const target = ["--", process.execPath, ...fixture("official-modern", "stdio")];
-  const info = JSON.parse((await millrace(["info", "--json", ...target])).stdout);
+  const info = JSON.parse((await runHere(["info", "--json", ...target])).stdout);
   expect(info).toMatchObject({ transport: "stdio", versions: ["2026-07-28"] });
-  expect((await millrace(["call", "interview", "tag=x", "--answer", "answer=a", ...target])).stdout).toBe("a; a\n");
+  expect((await runHere(["call", "interview", "tag=x", "--answer", "answer=a", ...target])).stdout).toBe("a; a\n");
 });

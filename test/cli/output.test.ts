@@ -2,53 +2,51 @@ import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { tokenAuth } from "mcp-millrace/auth";
 import { describe, expect, test } from "vitest";
-import { folderWith, millrace, pathOf, start } from "./command.js";
+import { folderWith, millrace, pathOf, runHere, start } from "./command.js";
 import { HOSTILE, PIXEL, startWorkshop } from "./workshop.js";
 
-const { url } = await startWorkshop();
+const { url, server } = await startWorkshop();
 const locked = await startWorkshop({ auth: tokenAuth("open-sesame") });
 const CONTROLS = /[^\P{Cc}\n]|\u202e/u;
 
 describe("arguments", () => {
   test("words are typed by the tool's schema", async () => {
-    const { stdout } = await millrace(["call", url, "mirror", 'tags=["a"]', "n=5", "zip=007"]);
+    const { stdout } = await runHere(["call", url, "mirror", 'tags=["a"]', "n=5", "zip=007"]);
     expect(stdout).toBe('{"tags":["a"],"n":5,"zip":"007"}\n');
   });
 
   test("JSON comes from a flag, a file or stdin, and words go over it", async () => {
     const cwd = folderWith({ "args.json": '\ufeff{\r\n  // The count\r\n  "n": 1, "zip": "a",\r\n}\r\n' });
-    const results = await Promise.all([
-      millrace(["call", url, "mirror", "n=2", "--args", '{"n":1,"zip":"a"}']),
-      millrace(["call", url, "mirror", "n=2", "--args-file", "args.json"], { cwd }),
-      millrace(["call", url, "mirror", "n=2", "--args-file", "-"], { input: '{"n":1,"zip":"a"}' }),
-    ]);
+    const results = [
+      await runHere(["call", url, "mirror", "n=2", "--args", '{"n":1,"zip":"a"}']),
+      await runHere(["call", url, "mirror", "n=2", "--args-file", "args.json"], { cwd }),
+      await millrace(["call", url, "mirror", "n=2", "--args-file", "-"], { input: '{"n":1,"zip":"a"}' }),
+    ];
     expect(results.map(({ stdout }) => stdout)).toEqual(Array(3).fill('{"n":2,"zip":"a"}\n'));
   });
 
   test("a syntax error names the file, the line and the cause", async () => {
     const cwd = folderWith({ "args.json": '{\n  "n": 1\n  "zip": "a"\n}' });
-    const { code, stderr } = await millrace(["call", url, "mirror", "--args-file", "args.json"], { cwd });
+    const { code, stderr } = await runHere(["call", url, "mirror", "--args-file", "args.json"], { cwd });
     expect([code, stderr]).toEqual([2, "error: args.json, line 3, column 3: not valid JSON (comma expected)\n"]);
   });
 
   test("a misspelt argument is pointed out", async () => {
-    expect((await millrace(["call", url, "mirror", "zipp=1"])).stderr).toContain('Did you mean "zip"?');
+    expect((await runHere(["call", url, "mirror", "zipp=1"])).stderr).toContain('Did you mean "zip"?');
   });
 });
 
 describe("results", () => {
   test("escapes in what a server says of itself are shown as text", async () => {
-    const results = await Promise.all(
-      [["list"], ["info"], ["call", "order"]].map((args) => millrace([...args, "--server-url", url])),
-    );
-    for (const { stdout, stderr } of results) {
+    for (const args of [["list"], ["info"], ["call", "order"]]) {
+      const { stdout, stderr } = await runHere([...args, "--server-url", url]);
       expect(stdout + stderr).toContain("<b>Bold</b> \\u001b[2J");
       expect(stdout + stderr).not.toMatch(CONTROLS);
     }
   });
 
   test("--json holds the same text, escaped", async () => {
-    const { stdout } = await millrace(["list", url, "tools", "--json"]);
+    const { stdout } = await runHere(["list", url, "tools", "--json"]);
     expect(stdout).not.toMatch(CONTROLS);
     expect(JSON.parse(stdout)).toEqual({
       tools: expect.arrayContaining([expect.objectContaining({ description: HOSTILE })]),
@@ -61,7 +59,7 @@ describe("results", () => {
 
   test("binary content goes to new files, and replaces none", async () => {
     const cwd = folderWith({ "picture.png": "mine" });
-    expect((await millrace(["call", url, "picture"], { cwd })).stdout).toBe("Two pictures\n");
+    expect((await runHere(["call", url, "picture"], { cwd })).stdout).toBe("Two pictures\n");
     expect(readdirSync(cwd).sort()).toEqual(["picture-2.png", "picture-3.png", "picture.png"]);
     expect(readFileSync(join(cwd, "picture.png"), "utf8")).toBe("mine");
     expect(readFileSync(join(cwd, "picture-3.png"))).toEqual(PIXEL);
@@ -69,8 +67,8 @@ describe("results", () => {
 
   test("--output names the file, for text too", async () => {
     const cwd = folderWith({ "out.png": "old" });
-    await millrace(["read", url, "shop://logo", "-o", "out.png"], { cwd });
-    await millrace(["call", url, "mirror", "n=1", "-o", "out.txt"], { cwd });
+    await runHere(["read", url, "shop://logo", "-o", "out.png"], { cwd });
+    await runHere(["call", url, "mirror", "n=1", "-o", "out.txt"], { cwd });
     expect(readFileSync(join(cwd, "out.png"))).toEqual(PIXEL);
     expect(readFileSync(join(cwd, "out.txt"), "utf8")).toBe('{"n":1}');
   });
@@ -79,6 +77,19 @@ describe("results", () => {
     const { child, ended } = start(["list", url]);
     child.stdout.destroy();
     expect(await ended).toMatchObject({ code: 0, stderr: "" });
+  });
+
+  test("listen prints a change as JSON, and ends after --count of them or when its reader leaves", async () => {
+    const [counting, unread] = [["--count", "1", "--json"], []].map((flags) =>
+      start(["listen", url, "shop://sign", ...flags]),
+    );
+    unread.child.stdout.destroy();
+    for (const { shows } of [counting, unread]) await shows(/Listening for changes to tools.*shop:\/\/sign/);
+    server.resourceUpdated("shop://sign");
+    const { code, stdout } = await counting.ended;
+    const change = { method: "notifications/resources/updated", params: { uri: "shop://sign" }, missed: false };
+    expect([code, JSON.parse(stdout)]).toEqual([0, { ...change, time: expect.stringMatching(/^\d{4}-.*Z$/) }]);
+    expect((await unread.ended).code).toBe(0);
   });
 });
 
@@ -93,7 +104,7 @@ describe("questions without a terminal", () => {
     ["muse --sample teal", { role: "assistant", content: { type: "text", text: "teal" } }],
     ["where --root file:///work", { roots: [{ uri: "file:///work" }] }],
   ])("%s", async (line, answer) => {
-    const { stdout } = await millrace(["call", url, ...line.split(" ")]);
+    const { stdout } = await runHere(["call", url, ...line.split(" ")]);
     expect(JSON.parse(stdout)).toMatchObject(answer);
   });
 });
@@ -101,10 +112,10 @@ describe("questions without a terminal", () => {
 describe("exit codes, and what to do next", () => {
   const dying = ["--", process.execPath, "-e", 'console.error("Set API_KEY first"); process.exit(3)'];
   test.each([
-    ["a tool's error", ["call", url, "tattle", "-H", "X-Key: open-sesame"], 1, "tool error: Bad key [hidden]"],
     ["an output that cannot be saved", ["call", url, "picture", "-o", "absent/a.png"], 2, "a folder that exists"],
     ["a command without --", ["list", "npx", "-y", "server"], 2, 'goes last, after "--"'],
     ["an unknown command", ["lisst"], 2, "Did you mean list?"],
+    ["no tool", ["call", url], 2, 'Name the tool\nRun "millrace list"'],
     ["an unknown tool", ["call", url, "miror"], 2, 'Did you mean "mirror"?'],
     ["a word of the wrong type", ["call", url, "mirror", "n=five"], 2, 'n takes integer, not "five"'],
     ["no scheme", ["list", "localhost:3000/mcp"], 2, "Did you mean http://localhost:3000/mcp?"],
@@ -121,7 +132,12 @@ describe("exit codes, and what to do next", () => {
       "--answer name=<string> --answer size=<small|large>",
     ],
   ])("%s", async (_name, args, code, advice) => {
-    expect(await millrace(args)).toEqual({ code, stdout: "", stderr: expect.stringContaining(advice) });
+    expect(await runHere(args)).toEqual({ code, stdout: "", stderr: expect.stringContaining(advice) });
+  });
+
+  test("a tool's error is shown without secrets", async () => {
+    const result = await millrace(["call", url, "tattle", "-H", "X-Key: open-sesame"]);
+    expect(result).toEqual({ code: 1, stdout: "", stderr: "tool error: Bad key [hidden]\n" });
   });
 
   test("--json gives a refusal on stdout too, without secrets", async () => {

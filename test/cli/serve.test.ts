@@ -11,7 +11,7 @@ import { until } from "../matrix/until.js";
 import { startRedis } from "../redis/redis-server.js";
 import { needs } from "../support/needs.js";
 import { modern, open, silentLogger } from "../support/wire.js";
-import { folderWith, millrace, start, startServe } from "./command.js";
+import { folderWith, millrace, runHere, start, startServe } from "./command.js";
 import { startWorkshop } from "./workshop.js";
 
 const workshop = await startWorkshop();
@@ -45,7 +45,7 @@ describe("serve", () => {
     const served = await startServe(["--path", "/tools", workshop.url]);
     const cwd = folderWith({ "mcp.json": /\{ "mcpServers".*/.exec(served.seen.stdout)[0] });
     expect(served.url).toMatch(/^http:\/\/127\.0\.0\.1:\d+\/tools$/);
-    expect((await millrace(["call", "--config", "mcp.json", "millrace", "mirror"], { cwd })).stdout).toBe("{}\n");
+    expect((await runHere(["call", "--config", "mcp.json", "millrace", "mirror"], { cwd })).stdout).toBe("{}\n");
     await served.stop();
   });
 
@@ -121,8 +121,8 @@ describe("serve", () => {
     const subject = "-subj /CN=test -addext subjectAltName=IP:127.0.0.1";
     execFileSync("openssl", `${request} ${subject}`.split(" "), { cwd, stdio: "ignore" });
     const served = await startServe(["--tls-cert", "cert.pem", "--tls-key", "key.pem", workshop.url], { cwd });
-    expect(await millrace(["info", served.url])).toMatchObject({ code: 3, stderr: expect.stringContaining("--ca") });
-    expect((await millrace(["info", served.url, "--ca", "cert.pem"], { cwd })).code).toBe(0);
+    expect(await runHere(["info", served.url])).toMatchObject({ code: 3, stderr: expect.stringContaining("--ca") });
+    expect((await runHere(["info", served.url, "--ca", "cert.pem"], { cwd })).code).toBe(0);
     await served.stop();
   });
 
@@ -148,14 +148,27 @@ describe("serve", () => {
     [["--port", new URL(workshop.url).port], 2, "Choose another with --port"],
     [["--allow-origin", "app.example"], 2, "--allow-origin takes origins"],
     [["--drain-ms", "5s"], 2, "whole number"],
-    [[], 3, '"no-such-program" could not be started'],
   ])("%j is refused", async (flags, code, message) => {
-    const result = await millrace(["serve", "--port", "0", ...flags, "--", "no-such-program"]);
+    const result = await runHere(["serve", "--port", "0", ...flags, "--", "no-such-program"]);
     expect(result).toEqual({ code, stdout: "", stderr: expect.stringContaining(message) });
   });
 
+  test("a command that cannot start ends it, and is never announced", async () => {
+    const result = await millrace(["serve", "--port", "0", "--", "no-such-program"]);
+    expect(result).toEqual({ code: 3, stdout: "", stderr: expect.stringContaining("could not be started") });
+  });
+
+  test.each(["--scope read", "--issuer https://as.example", "--var a=b"])("a gateway refuses %s", async (flag) => {
+    const cwd = folderWith({ "mcp.json": { mcpServers: { shop: { url: workshop.url } } } });
+    const result = await runHere(["serve", "--port", "0", "--config", "mcp.json", ...flag.split(" ")], { cwd });
+    expect(result).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining(`${flag.split(" ")[0]} is for one server`),
+    });
+  });
+
   test("every limit of a bridge has a flag", async () => {
-    const { stdout } = await millrace(["serve", "--help"]);
+    const { stdout } = await runHere(["serve", "--help"]);
     const flagOf = (name) => `--${name.replace(/[A-Z]/g, "-$&").toLowerCase()} <n>`;
     const without = Object.keys(DEFAULT_LIMITS).filter((name) => !stdout.includes(flagOf(name)));
     expect(without).toEqual(["timeoutMs", "totalTimeoutMs", "maxCacheBytes"]);

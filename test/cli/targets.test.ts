@@ -1,6 +1,7 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { createWorld } from "../auth/setup.js";
 import { fixture, startFixture } from "../matrix/processes.js";
-import { folderWith, millrace, pathOf } from "./command.js";
+import { folderWith, millrace, pathOf, runHere } from "./command.js";
 import { startWorkshop } from "./workshop.js";
 
 const { url, requests } = await startWorkshop();
@@ -22,7 +23,7 @@ describe("a server in a host's configuration file", () => {
     }`,
     "typo.json": `{ "mcpServers": { "shop": { "url": "${url}",\n "tools": { "deni": ["mirror"] } } } }`,
   });
-  const run = (line, env) => millrace(line.split(" "), { cwd, env });
+  const run = (line, env) => runHere(line.split(" "), { cwd, env });
 
   test("a file with comments, trailing commas and other programs' keys works", async () => {
     const result = await run("call --config mcp.json shop mirror n=1", { TEAM: "blue" });
@@ -48,6 +49,19 @@ describe("a server in a host's configuration file", () => {
       stderr: expect.stringMatching(message),
     });
   });
+
+  test("its signIn is used by login too, and a flag goes over it", async () => {
+    const { issuer, url } = await createWorld();
+    issuer.clients.add("job");
+    const signIn = { clientId: "job", clientSecret: "of-the-job", scopes: ["read"] };
+    const cwd = folderWith({ "mcp.json": { mcpServers: { notes: { url, signIn } } } });
+    expect((await runHere(["login", "--config", "mcp.json", "notes"], { cwd })).stderr).toContain("Signed in to");
+    await runHere(["list", "--config", "mcp.json", "notes", "--scope", "read,write"], { cwd });
+    expect(issuer.sent("/token").map(({ form }) => [form.grant_type, form.scope])).toEqual([
+      ["client_credentials", "read"],
+      ["client_credentials", "read write"],
+    ]);
+  });
 });
 
 describe("a server.json", () => {
@@ -62,7 +76,7 @@ describe("a server.json", () => {
   });
 
   test("without a terminal, a missing value is an error that names it", async () => {
-    const { code, stderr } = await millrace(["list", entry, "--var", `port=${port}`]);
+    const { code, stderr } = await runHere(["list", entry, "--var", `port=${port}`]);
     expect([code, stderr]).toEqual([
       2,
       expect.stringMatching(/"key" \(Your key\) needs a value\nAdd --var key=<value>/),
@@ -71,17 +85,20 @@ describe("a server.json", () => {
 });
 
 describe("flags", () => {
-  test("the Inspector's flags work", async () => {
+  test("the Inspector's flags work, and --transport http does not fall back to HTTP+SSE", async () => {
     const server = await startFixture("official-legacy", "sse");
+    onTestFinished(() => server.stop());
     const flags = ["--server-url", server.url, "--transport", "sse", "--header", "X-A: 1", "--header", "X-B: 2"];
-    const { stdout, stderr } = await millrace(["call", "echo", "tag=hi", "--trace", ...flags]).finally(server.stop);
+    const { stdout, stderr } = await millrace(["call", "echo", "tag=hi", "--trace", ...flags]);
     expect(stdout).toBe("hi\n");
     expect(stderr).toMatch(/^#1 +\+0ms > GET [\s\S]*x-a: 1\n.*x-b: 2\n[\s\S]*< event: endpoint/);
+    expect((await runHere(["list", server.url])).code).toBe(0);
+    expect((await runHere(["list", server.url, "--transport", "http"])).code).toBe(3);
   });
 
   test("flags after -- belong to the server's command", async () => {
     const command = [process.execPath, ...fixture("official-legacy", "stdio"), "--json", "--help", "--"];
-    expect((await millrace(["call", "echo", "tag=hi", "--", ...command])).stdout).toBe("hi\n");
+    expect((await runHere(["call", "echo", "tag=hi", "--", ...command])).stdout).toBe("hi\n");
   });
 
   test.each([
@@ -92,6 +109,6 @@ describe("flags", () => {
     [["list", url, "-H", "X-Key: ${UNSET}"], "needs the environment variable UNSET"],
     [["list", url, "--cert", "a.pem"], "--cert and --key go together"],
   ])("%j is refused", async (args, message) => {
-    expect(await millrace(args)).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
+    expect(await runHere(args)).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
   });
 });

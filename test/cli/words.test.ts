@@ -7,11 +7,15 @@ import { typeArguments } from "../../src/cli/input/arguments.js";
 import { describeType, fieldsOf } from "../../src/cli/input/fields.js";
 import { parseJson } from "../../src/cli/input/json.js";
 import { didYouMean } from "../../src/cli/input/suggest.js";
-import { hideSecrets } from "../../src/cli/secrets.js";
+import { hideSecrets, keepSecret } from "../../src/cli/secrets.js";
 import { safeText } from "../../src/cli/terminal/output.js";
 
 const SEEDED = { seed: 7, numRuns: 300 };
-const $defs = { count: { type: "integer" }, loop: { type: "array", items: { $ref: "#/$defs/loop" } } };
+const $defs = {
+  count: { type: "integer" },
+  loop: { type: "array", items: { $ref: "#/$defs/loop" } },
+  "a/b c": { anyOf: [{ type: "string" }, { type: "null" }] },
+};
 const fieldsFor = (schema) => fieldsOf({ type: "object", properties: { x: schema }, $defs });
 const typed = (schema, ...texts) =>
   typeArguments({ json: {}, pairs: texts.map((text) => ["x", text]) }, fieldsFor(schema)).x;
@@ -30,6 +34,7 @@ test.each([
   [{ anyOf: [{}, { type: "null" }] }, "word", "word"],
   [{ $ref: "#/$defs/count" }, "5", 5],
   [{ $ref: "#/$defs/loop" }, "5", [5]],
+  [{ $ref: "#/$defs/a~1b%20c/anyOf/0" }, "5", "5"],
   [{ enum: [1, "2"] }, "2", "2"],
   [{}, "1.10", "1.10"],
   [{}, "[1]", [1]],
@@ -52,6 +57,11 @@ test.each([
 
 test("repeating a name builds an array", () => {
   expect(typed({ type: "array", items: { type: "string" } }, "1", "2")).toEqual(["1", "2"]);
+});
+
+test("a required argument is missed whatever its name", () => {
+  const fields = fieldsOf({ properties: { constructor: { type: "string" } }, required: ["constructor"] });
+  expect(() => typeArguments({ json: {}, pairs: [] }, fields)).toThrow("Missing constructor");
 });
 
 test("a schema that refers to itself is described", () => {
@@ -106,6 +116,12 @@ test.each([
   ['{"msg":"at \\"/a?token=abc\\""}', '{"msg":"at \\"/a?token=[hidden]\\""}'],
 ])("%s is shown without its secrets", (text, shown) => {
   expect(hideSecrets(text)).toBe(shown);
+});
+
+test("a secret that holds another is hidden whole", () => {
+  keepSecret("team-blue");
+  keepSecret("team-blue.0123456789");
+  expect(hideSecrets("Bad key team-blue.0123456789")).toBe("Bad key [hidden]");
 });
 
 test.each([

@@ -71,5 +71,5 @@ export async function startWorkshop(options = {}) {
   await once(http, "listening");
   afterAll(() => http.close().closeAllConnections());
   const url = `http://127.0.0.1:${http.address().port}/mcp`;
-  return { url, requests, release: () => waiting.splice(0).map((resolve) => resolve()) };
+  return { url, server, requests, release: () => waiting.splice(0).map((resolve) => resolve()) };
 }

@@ -5,6 +5,7 @@ import { notListed, readArguments, typeArguments } from "../input/arguments.js";
 import { fieldsOf } from "../input/fields.js";
 import type { Invocation } from "../invocation.js";
 import { keepSecretHeaders } from "../secrets.js";
+import { noneIfUnknown } from "../target/client.js";
 import { openTarget, wireOptions } from "../target/open.js";
 import type { UrlTarget } from "../target/resolve.js";
 import { discoverProbe, initializeProbe, MODERN, streamProbe } from "./probes.js";
@@ -58,7 +59,8 @@ async function visitAsClient(target: UrlTarget, { flags, signal }: Invocation<Ch
   const service = await openTarget(target, flags, { logger, onTraffic, protocol: "auto", hasPerson: false });
   const client = createClient(service, { timeoutMs: flags.timeoutMs });
   // Whatever is wrong, the rules will find and describe.
-  const tools = await client.listTools({ signal }).catch(() => undefined);
+  const listing = client.listTools({ signal }).catch(noneIfUnknown);
+  const tools = await listing.catch(() => undefined);
   await client.close();
   keepSecretHeaders(found.headers);
   return { ...found, tools };

@@ -44,7 +44,7 @@ export async function withClient<T>(
   }
 }
 
-/** Many servers that have resources do not know of templates. */
+/** For a list that the server does not know of, as many that have resources do not know of templates. */
 export function noneIfUnknown(error: unknown): never[] {
   if (error instanceof McpError && error.code === ErrorCode.MethodNotFound) return [];
   throw error;
