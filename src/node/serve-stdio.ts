@@ -13,6 +13,7 @@ import { defaultLogger, publicError } from "../protocol/logger.js";
 import { CANCELLED, errorText, idOf, type RequestId, toMessage } from "../protocol/messages.js";
 import type { Service } from "../protocol/service.js";
 import { nextChannel } from "../protocol/traffic.js";
+import { createLatch } from "../state/latch.js";
 import { atMost } from "../state/timeouts.js";
 import { LineWriter, readLines } from "./lines.js";
 import { ModernHost } from "./modern-host.js";
@@ -127,10 +128,8 @@ export function serveStdio(service: Service, options: ServeStdioOptions = {}): R
     if (input === process.stdin) input.destroy();
   }
 
-  let close = () => {};
-  const closed = new Promise<void>((resolve) => {
-    close = resolve;
-  }).then(shutDown);
+  const { open: close, opened: closing } = createLatch();
+  const closed = closing.then(shutDown);
   closed.catch((err) => logger.error({ err }, "The service failed to close"));
 
   function onOutputGone(): void {

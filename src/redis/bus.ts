@@ -1,3 +1,4 @@
+import { InFlight } from "../protocol/in-flight.js";
 import type { Logger } from "../protocol/logger.js";
 import type { Bus } from "../protocol/shared.js";
 import type { Link } from "./link.js";
@@ -19,7 +20,7 @@ export class RedisBus implements Bus {
   readonly #receiver: Link;
   readonly #prefix: string;
   readonly #logger: Logger;
-  readonly #channels = new Map<string, Channel>();
+  readonly #channels = new InFlight<string, Channel>();
   readonly #gapListeners = new Set<() => void>();
   #state: "starting" | "up" | "down" | "closed" = "starting";
   #lostMessages = false;

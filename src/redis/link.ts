@@ -67,5 +67,7 @@ export class Link {
     clearInterval(this.#ping);
     await this.redis.quit().catch(() => {});
     this.redis.disconnect();
+    // Ending a socket in the middle of its handshake makes it emit two errors, and ioredis listens for one.
+    this.redis.stream?.destroy();
   }
 }

@@ -77,7 +77,8 @@ export class MemoryStore implements Store {
 
   append(key: string, position: number, entry: string, keep: number, ttlMs: number): void {
     const log = (this.#read(key) as Log | undefined) ?? new Log();
-    this.delete(key);
+    this.#logKeys.delete(key);
+    this.#logsBytes -= log.bytes;
     log.append(position, entry, keep);
     this.#logsBytes += log.bytes;
     if (this.#logsBytes > MAX_LOGS_BYTES) this.#evictLogs();

@@ -1,8 +1,9 @@
+import { InFlight } from "../protocol/in-flight.js";
 import type { Bus, Shared } from "../protocol/shared.js";
 import { MemoryStore } from "./memory-store.js";
 
 class MemoryBus implements Bus {
-  readonly #topics = new Map<string, Set<(message: string) => void>>();
+  readonly #topics = new InFlight<string, Set<(message: string) => void>>();
 
   publish(topic: string, message: string): number {
     const listeners = [...(this.#topics.get(topic) ?? [])];

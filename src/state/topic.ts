@@ -1,6 +1,7 @@
 import { parseJson, stringify } from "../protocol/json.js";
 import type { Bus } from "../protocol/shared.js";
 import type { Awaitable } from "../protocol/types.js";
+import { createLatch } from "./latch.js";
 import { atMost } from "./timeouts.js";
 
 /** Typed signals between replicas, on one topic of the Bus. */
@@ -35,19 +36,17 @@ export class Topic<Signal, Reply = never> {
   async request(signal: Signal, withinMs: number, from: "one" | "all" = "one"): Promise<Reply[] | undefined> {
     const replyTo = `reply:${crypto.randomUUID()}`;
     const replies: Reply[] = [];
-    let check = () => {};
+    const complete = createLatch();
+    // Replies may arrive before we know how many to expect.
+    let expected = Number.POSITIVE_INFINITY;
     const stop = await new Topic<Reply>(this.#bus, replyTo).listen((reply) => {
-      replies.push(reply);
-      check();
+      if (replies.push(reply) >= expected) complete.open();
     });
     try {
       const listeners = await this.send({ ...signal, replyTo });
       if (listeners === 0) return undefined;
-      const complete = new Promise<void>((resolve) => {
-        check = () => replies.length >= (from === "all" ? listeners : 1) && resolve();
-        check();
-      });
-      await atMost(withinMs, complete);
+      expected = from === "all" ? listeners : 1;
+      if (replies.length < expected) await atMost(withinMs, complete.opened);
       return replies;
     } finally {
       stop();

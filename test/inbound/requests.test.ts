@@ -1,7 +1,9 @@
+import { stdio } from "mcp-millrace/node";
 import { createHandler, ErrorCode, McpError } from "mcp-millrace/server";
 import { expect, test } from "vitest";
 import { ExactNumber } from "../../src/protocol/json.js";
-import { open, send, served } from "../support/wire.ts";
+import { fixture } from "../matrix/processes.js";
+import { open, send, served, silentLogger } from "../support/wire.ts";
 import {
   accept,
   as,
@@ -74,6 +76,31 @@ test("an upstream's failure in initialize says why, and leaves no session", asyn
       undefined,
     ]);
   }
+});
+
+test("past maxChildren, initialize and a session's call get 503", async () => {
+  const child = { command: process.execPath, args: fixture("millrace", "stdio"), logger: silentLogger };
+  const { url } = await served(stdio({ ...child, isolate: "session", maxChildren: 1 }));
+  const [idle, busy] = [await session(url), await session(url)];
+  await busy.start(call(1, "hang", { tag: "t" }, { progressToken: "p" }));
+  for (const refused of [await post(url, initialize()), await idle.post(call(1, "echo", { tag: "t" }))]) {
+    expect(refused).toMatchObject({ status: 503, headers: { "retry-after": "1" } });
+    expect(refused.error.message).toContain("maxChildren");
+  }
+  await busy.end();
+});
+
+test("a field named __proto__ passes both ways as any other", async () => {
+  const caller = await session((await served(serving(({ params: { _meta, ...rest } }) => rest))).url);
+  const { text } = await caller.post('{"jsonrpc":"2.0","id":1,"method":"x/y","params":{"__proto__":{"a":1}}}');
+  expect(text).toBe('{"jsonrpc":"2.0","id":1,"result":{"__proto__":{"a":1}}}');
+});
+
+test("an error whose data is no JSON is an internal error, whether it refuses a call or ends it", async () => {
+  const fail = () => Promise.reject(new McpError(-31999, "Refused", { status: 503, data: 1n }));
+  const admit = ({ method }) => (method === "refused" ? fail() : undefined);
+  const caller = await session((await served(serving(fail, { admit }))).url);
+  for (const method of ["refused", "failed"]) expect((await caller.post(request(1, method))).error.code).toBe(-32603);
 });
 
 test("a refusal at admission keeps 403, 429 or 503, and nothing but a lost session gets 404", async () => {

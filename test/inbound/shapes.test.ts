@@ -72,15 +72,18 @@ test("questions of one round go out together; a URL gets its id, and an older mo
     server.tool("both", {}, (_, ctx) => Promise.all([ctx.askUrl("u", "Pay", "https://example.com/"), sample(ctx)]));
     server.tool("sample", {}, (_, ctx) => sample(ctx));
   };
-  const both = await (await callerOf("2025-11-25", register)).start(call(1, "both"));
+  const caller = await callerOf("2025-11-25", register);
+  const both = await caller.start(call(1, "both"));
   await expect.poll(() => both.messages).toHaveLength(2);
   expect(both.messages[0].params).toMatchObject({ mode: "url", elicitationId: expect.any(String) });
   expect(both.messages[1].params.messages).toEqual([{ role: "user", content }]);
-  const older = await (await callerOf("2024-11-05", register)).start(call(1, "sample"));
+  const olderCaller = await callerOf("2024-11-05", register);
+  const older = await olderCaller.start(call(1, "sample"));
   expect((await next(older, () => true)).params.messages.map((message) => message.content.type)).toEqual([
     "text",
     "text",
   ]);
+  await Promise.all([caller.end(), olderCaller.end()]);
 });
 
 test("an event id gives back its position and its request's id, and no text breaks its parser", () => {

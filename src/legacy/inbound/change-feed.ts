@@ -4,6 +4,7 @@ import { changesFor, LISTEN, LISTS, RESOURCE_UPDATED, topicOf, topicsOf } from "
 import { notificationText } from "../../protocol/messages.js";
 import type { Principal } from "../../protocol/service.js";
 import type { Awaitable, ListenFilter, Notification } from "../../protocol/types.js";
+import { createLatch } from "../../state/latch.js";
 import { relisten } from "../../state/relisten.js";
 import { atMost } from "../../state/timeouts.js";
 import type { Conversation } from "./conversation.js";
@@ -77,24 +78,21 @@ export class ChangeFeed {
       if (this.#isToldBy(listen, change)) this.#send(notificationText(legacyChange(change)));
     };
     const fields = { method: LISTEN, params: { notifications }, principal: this.#principal, notify };
+    const call = conversation.ownCall(fields, listen.cancellation);
+    const tried = createLatch<unknown>();
     let isLate = startsAfterGap;
-    const tried = new Promise<unknown>((settle) => {
-      const onOpen = (honoured: ListenFilter, afterGap: boolean) => {
-        settle(true);
-        if (afterGap || isLate) changesFor(honoured).forEach(notify);
-      };
-      void relisten(conversation.service, conversation.ownCall(fields, listen.cancellation), {
-        onOpen,
-        onBreak: settle,
-      })
-        .catch((err) => conversation.venue.logger.debug({ err }, "The service refused to tell this caller of changes"))
-        .then(() => {
-          // Subscribing again then asks again.
-          for (const topic of topics) if (this.#byTopic.get(topic) === listen) this.#byTopic.delete(topic);
-          settle(false);
-        });
-    });
-    listen.opened = atMost(ACKNOWLEDGE_MS, tried).then((isInTime) => {
+    const onOpen = (honoured: ListenFilter, afterGap: boolean) => {
+      tried.open(true);
+      if (afterGap || isLate) changesFor(honoured).forEach(notify);
+    };
+    void relisten(conversation.service, call, { onOpen, onBreak: tried.open })
+      .catch((err) => conversation.venue.logger.debug({ err }, "The service refused to tell this caller of changes"))
+      .then(() => {
+        // Subscribing again then asks again.
+        for (const topic of topics) if (this.#byTopic.get(topic) === listen) this.#byTopic.delete(topic);
+        tried.open(false);
+      });
+    listen.opened = atMost(ACKNOWLEDGE_MS, tried.opened).then((isInTime) => {
       isLate ||= !isInTime;
     });
     return listen.opened;

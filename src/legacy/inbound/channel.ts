@@ -2,6 +2,7 @@ import { Cancellation } from "../../protocol/cancellation.js";
 import { ErrorCode, McpError } from "../../protocol/errors.js";
 import type { Principal, Service } from "../../protocol/service.js";
 import type { Root } from "../../protocol/types.js";
+import { createLatch } from "../../state/latch.js";
 import { ChangeFeed, tooManySubscriptions } from "./change-feed.js";
 import { Conversation, INITIALIZED, type Venue } from "./conversation.js";
 import type { Delivery } from "./delivery.js";
@@ -15,17 +16,13 @@ export class Channel extends Conversation {
   readonly #feed: ChangeFeed;
   readonly #closed = new Cancellation();
   /** No request or change may be sent until the caller is ready for it. */
-  readonly #ready: Promise<void>;
-  #becomeReady: (() => void) | undefined;
-  #hasBegun = false;
+  readonly #ready = createLatch();
+  #stage: "new" | "begun" | "ready" = "new";
 
   constructor(venue: Venue, service: Service, pipe: Pipe, party: { principal?: Principal; isHost?: boolean }) {
     super(venue, service, anonymousProfile(), crypto.randomUUID());
     this.#pipe = pipe;
     this.#feed = new ChangeFeed(this, party.principal, pipe);
-    this.#ready = new Promise((resolve) => {
-      this.#becomeReady = resolve;
-    });
     if (party.isHost) this.host = { listRoots: () => this.#listRoots() };
   }
 
@@ -38,7 +35,7 @@ export class Channel extends Conversation {
     const outlet = new PipeOutlet(delivery, this.#pipe, admission);
     for (const request of delivery.requests) {
       // Some callers never say that they are initialized.
-      if (this.#hasBegun && request.method !== "ping") this.#start();
+      if (this.#stage === "begun" && request.method !== "ping") this.#start();
       this.serve(request, outlet, principal);
     }
   }
@@ -56,7 +53,7 @@ export class Channel extends Conversation {
   }
 
   protected override begin(): void {
-    this.#hasBegun = true;
+    if (this.#stage === "new") this.#stage = "begun";
   }
 
   protected override setSubscribed(uri: string, isSubscribed: boolean): Promise<void> {
@@ -68,15 +65,15 @@ export class Channel extends Conversation {
   }
 
   #start(): void {
-    if (!this.#becomeReady) return;
-    this.#becomeReady();
-    this.#becomeReady = undefined;
+    if (this.#stage === "ready") return;
+    this.#stage = "ready";
+    this.#ready.open();
     void this.#feed.start([], false);
   }
 
   async #listRoots(): Promise<Root[]> {
     if (!this.profile.capabilities.roots) return [];
-    await this.#ready;
+    await this.#ready.opened;
     const { roots } = await this.venue.questions.ask(this, { method: "roots/list" }, this.#pipe, this.#closed);
     if (Array.isArray(roots)) return roots;
     throw new McpError(ErrorCode.BadReply, 'The host answered roots/list without a "roots" array');

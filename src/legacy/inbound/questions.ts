@@ -1,5 +1,6 @@
 import type { Cancellation } from "../../protocol/cancellation.js";
 import { ErrorCode, McpError, quote } from "../../protocol/errors.js";
+import { InFlight } from "../../protocol/in-flight.js";
 import type { JsonObject } from "../../protocol/json.js";
 import type { Limits } from "../../protocol/limits.js";
 import { CANCELLED, type Message, notificationText, type RequestId, requestText } from "../../protocol/messages.js";
@@ -16,7 +17,7 @@ interface Waiting {
 
 /** The requests that one endpoint has sent to legacy callers, until they are answered. */
 export class Questions {
-  readonly #waiting = new Map<RequestId | undefined, Waiting>();
+  readonly #waiting = new InFlight<RequestId | undefined, Waiting>();
   readonly #limits: Limits;
 
   constructor(limits: Limits) {

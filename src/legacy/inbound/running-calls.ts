@@ -1,6 +1,7 @@
 // Requests from their arrival to their one response, for callers that cancel by id: legacy ones and stdio hosts.
 import { Cancellation } from "../../protocol/cancellation.js";
 import { cancelled, type McpError } from "../../protocol/errors.js";
+import { InFlight } from "../../protocol/in-flight.js";
 import type { Limits } from "../../protocol/limits.js";
 import { type Logger, publicError } from "../../protocol/logger.js";
 import {
@@ -26,7 +27,7 @@ export class RunningCalls {
   readonly limits: Limits;
   readonly logger: Logger;
   readonly shapeError: ShapeError;
-  readonly #byId = new Map<string, Set<RunningCall>>();
+  readonly #byId = new InFlight<string, RunningCall[]>();
   #onIdle: (() => void) | undefined;
 
   constructor({ limits, logger }: { limits: Limits; logger: Logger }, shapeError: ShapeError) {
@@ -41,26 +42,28 @@ export class RunningCalls {
 
   add(request: RequestMessage, outlet: Outlet): RunningCall {
     const call = new RunningCall(this, request, outlet);
-    this.#byId.set(call.key, (this.#byId.get(call.key) ?? new Set<RunningCall>()).add(call));
+    const namesakes = this.#byId.get(call.key);
+    if (namesakes) namesakes.push(call);
+    else this.#byId.set(call.key, [call]);
     return call;
   }
 
   delete(call: RunningCall): void {
-    const calls = this.#byId.get(call.key);
-    if (calls?.size === 1) this.#byId.delete(call.key);
-    else calls?.delete(call);
+    const namesakes = this.#byId.get(call.key) as RunningCall[];
+    if (namesakes.length === 1) this.#byId.delete(call.key);
+    else namesakes.splice(namesakes.indexOf(call), 1);
     if (this.isEmpty) this.#onIdle?.();
   }
 
   /** False if no such call runs here. */
   cancel(id: unknown): boolean {
     const calls = isRequestId(id) ? this.#byId.get(idText(id)) : undefined;
-    for (const call of calls ?? []) call.abort(WITHDRAWN);
+    for (const call of [...(calls ?? [])]) call.abort(WITHDRAWN);
     return calls !== undefined;
   }
 
   abortAll(reason: McpError): void {
-    for (const calls of this.#byId.values()) for (const call of calls) call.abort(reason);
+    for (const call of [...this.#byId.values()].flat()) call.abort(reason);
   }
 
   /** Calls back once no call runs, which may be now. It replaces an earlier callback. */

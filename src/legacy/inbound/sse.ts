@@ -6,6 +6,8 @@ import { cancelled, ErrorCode, McpError } from "../../protocol/errors.js";
 import { publicError } from "../../protocol/logger.js";
 import { idOf } from "../../protocol/messages.js";
 import type { Principal } from "../../protocol/service.js";
+import { createLatch } from "../../state/latch.js";
+import { atMost } from "../../state/timeouts.js";
 import { Topic } from "../../state/topic.js";
 import { Channel } from "./channel.js";
 import type { Venue } from "./conversation.js";
@@ -72,31 +74,30 @@ class SseStream extends GetStream {
   async accept({ owner, principal, body }: Post): Promise<Verdict> {
     const { site } = this.visit;
     const channel = this.#channel;
-    let deadline: ReturnType<typeof setTimeout> | undefined;
     try {
       if (owner !== this.#owner) throw noSuchSession();
       const delivery = toDelivery(body, channel.profile.version, site.limits.maxBatchSize);
       if (delivery.requests.length > 0) site.workload.checkOpen();
       // A POST with a refreshed token prolongs the stream, whose end would end the session.
       if (this.expiresAt) this.expiresAt = Math.max(this.expiresAt, principal?.expiresAt ?? 0);
-      return await new Promise((resolve) => {
-        let isOpen = true;
-        const admit = () => {
-          isOpen = false;
-          resolve({});
-        };
-        const refuse = (error: McpError) => {
-          const keepsStatus = isOpen && KEPT_STATUSES.has(statusOf(error));
-          if (keepsStatus) resolve(refusalOf(error));
-          return keepsStatus;
-        };
-        deadline = setTimeout(admit, ADMISSION_MS);
-        channel.deliver(delivery, principal, { admit, refuse });
-      });
+      let verdict: Verdict | undefined;
+      const decided = createLatch();
+      const admit = () => {
+        verdict ??= {};
+        decided.open();
+      };
+      const refuse = (error: McpError) => {
+        if (verdict || !KEPT_STATUSES.has(statusOf(error))) return false;
+        verdict = refusalOf(error);
+        decided.open();
+        return true;
+      };
+      channel.deliver(delivery, principal, { admit, refuse });
+      if (!verdict) await atMost(ADMISSION_MS, decided.opened);
+      verdict ??= {};
+      return verdict;
     } catch (error) {
       return refusalOf(publicError(error, site.logger));
-    } finally {
-      clearTimeout(deadline);
     }
   }
 
