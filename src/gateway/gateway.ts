@@ -1,5 +1,5 @@
 import { andThen } from "../protocol/and-then.js";
-import { cancelled, ErrorCode, McpError } from "../protocol/errors.js";
+import { cancelled, ErrorCode, McpError, messageOf } from "../protocol/errors.js";
 import { resolveLimits } from "../protocol/limits.js";
 import { LISTEN } from "../protocol/listen.js";
 import { defaultLogger, type Logger } from "../protocol/logger.js";
@@ -12,9 +12,9 @@ import { shareListens } from "../state/shared-listens.js";
 import type { Health } from "./availability.js";
 import { type CheckedConfig, type Destination, type GatewayConfig, slugOf } from "./config.js";
 import { OpenListens } from "./listens.js";
-import { Member } from "./member.js";
+import { Member, type Members } from "./member.js";
 import { listenToMember } from "./member-listen.js";
-import { Merge } from "./merge.js";
+import { prepareMerged } from "./merge.js";
 import { listenToMerge } from "./merged-listen.js";
 import { reviewRules } from "./rule-review.js";
 import { Upstream } from "./upstream.js";
@@ -63,19 +63,24 @@ export function joinServers(connect: Connect, options: JoinOptions): Joined {
   const listens = new OpenListens();
   /** The merge's listeners, who are told to list again when a server is back. */
   const returns = new Listeners(() => () => {});
-  let merge = new Merge([], settings);
+  let members: Members = new Map();
   let mounts = new Map<string, Service>();
   let isolatesSessions = false;
   let isClosed = false;
 
   function open(server: string, destination: Destination): Upstream {
-    const { service = connect(destination, server), command, isolate = options.isolate } = destination;
+    const { command, isolate = options.isolate } = destination;
     const isPerPrincipal = command !== undefined && isolate !== "shared";
-    return new Upstream(service, { ...limits, logger, server, isPerPrincipal, onReturn: () => onReturn(server) });
+    try {
+      const service = destination.service ?? connect(destination, server);
+      return new Upstream(service, { ...limits, logger, server, isPerPrincipal, onReturn: () => onReturn(server) });
+    } catch (cause) {
+      throw new TypeError(`mcpServers.${server}: ${messageOf(cause)}`, { cause });
+    }
   }
 
   function onReturn(server: string): void {
-    const member = merge.get(server);
+    const member = members.get(server);
     if (member) void reviewRules(member);
     returns.refreshAll();
   }
@@ -101,7 +106,7 @@ export function joinServers(connect: Connect, options: JoinOptions): Joined {
   /** It looks its server up for each call, so a session that holds it sees every reload. */
   function mount(name: string): Service {
     function member(): Member {
-      const found = merge.get(name);
+      const found = members.get(name);
       if (found) return found;
       throw new McpError(ErrorCode.InvalidRequest, `Server "${name}" is no longer configured`, { status: 404 });
     }
@@ -109,25 +114,27 @@ export function joinServers(connect: Connect, options: JoinOptions): Joined {
     const prepareListen = (call: Call) => andThen(member().police(call), () => () => listen(call));
     return {
       ...admitting((call) => (call.method === LISTEN ? prepareListen(call) : member().prepare(call))),
-      notify: (message, sender) => merge.get(name)?.notify(message, sender),
+      notify: (message, sender) => members.get(name)?.notify(message, sender),
       release,
       shared,
     };
   }
 
-  const listen = sharedListen((call) => listenToMerge(merge, returns, call));
+  const listen = sharedListen((call) => listenToMerge(members, returns, call, limits.listWaitMs));
   return {
-    ...admitting((call) => (call.method === LISTEN ? () => listen(call) : merge.prepare(call))),
+    ...admitting((call) => (call.method === LISTEN ? () => listen(call) : prepareMerged(members, call))),
     mounted: (name) => mounts.get(name),
     release,
     shared,
 
     notify(message, sender) {
-      for (const member of merge.members) member.notify(message, sender);
+      for (const member of members.values()) member.notify(message, sender);
     },
 
     async healthy() {
-      const verdicts = merge.members.flatMap(({ router }) => router.targets.map(({ upstream }) => healthOf(upstream)));
+      const verdicts = [...members.values()].flatMap(({ router }) =>
+        router.targets.map(({ upstream }) => healthOf(upstream)),
+      );
       const working = verdicts.map(async (verdict) => (await verdict).state !== "down" || Promise.reject());
       return working.length === 0 || Promise.any(working).catch(() => false);
     },
@@ -137,19 +144,20 @@ export function joinServers(connect: Connect, options: JoinOptions): Joined {
         const [own, ...routes] = await Promise.all(router.targets.map(({ upstream }) => healthOf(upstream)));
         return { name, ...(own as Health), routes };
       };
-      return Promise.all(merge.members.map(statusOf));
+      return Promise.all([...members.values()].map(statusOf));
     },
 
     apply(config) {
       if (isClosed) throw closed();
       options.onConfig?.(config);
-      const members = upstreams
-        .replace(Object.entries(config.mcpServers).map(([name, server]) => [slugOf(name), server]))
-        .map(({ name, config, router }) => new Member(name, config, router, settings));
-      merge = new Merge(members, settings);
-      mounts = new Map(members.map(({ name }) => [name, mounts.get(name) ?? mount(name)]));
-      isolatesSessions = members.some(({ config }) => (config.isolate ?? options.isolate) === "session");
-      for (const member of members) void reviewRules(member);
+      const servers = Object.entries(config.mcpServers).map(([name, server]) => ({ name: slugOf(name), server }));
+      members = upstreams.replace(
+        (reachOf) =>
+          new Map(servers.map(({ name, server }) => [name, new Member(name, server, reachOf(name), settings)])),
+      );
+      mounts = new Map(servers.map(({ name }) => [name, mounts.get(name) ?? mount(name)]));
+      isolatesSessions = servers.some(({ server }) => (server.isolate ?? options.isolate) === "session");
+      for (const member of members.values()) void reviewRules(member);
       listens.endAll();
     },
 

@@ -12,10 +12,13 @@ import { type HeaderValues, headerValuesOf, ruledHeadersOf } from "./conditions.
 import type { ServerConfig } from "./config.js";
 import { qualifyResult } from "./names.js";
 import { createMeter, type Meter } from "./rate-limits.js";
-import { type Router, withTaggedTask } from "./router.js";
+import { type Reach, Router, withTaggedTask } from "./router.js";
 import { createToolMirrors, type ToolMirrors } from "./tool-mirrors.js";
 
-export interface Settings {
+/** By name, in the order of the configuration. */
+export type Members = ReadonlyMap<string | undefined, Member>;
+
+interface Settings {
   readonly limits: Limits;
   readonly logger: Logger;
   readonly counters: Counters;
@@ -32,13 +35,13 @@ export class Member {
   /** Only rules that name an `Mcp-Param-*` header need the tool list. */
   readonly #mirrors: ToolMirrors | undefined;
 
-  constructor(name: string, config: ServerConfig, router: Router, settings: Settings) {
+  constructor(name: string, config: ServerConfig, reach: Reach, settings: Settings) {
     const { limits, counters } = settings;
     const ruled = ruledHeadersOf(config);
-    const createCatalog = () => createToolCatalog({ handle: (call) => router.askAny(call) }, limits.maxListPages);
+    const createCatalog = () => createToolCatalog({ handle: (call) => this.router.askAny(call) }, limits.maxListPages);
     this.name = name;
     this.config = config;
-    this.router = router;
+    this.router = new Router(config, reach);
     this.settings = settings;
     this.access = new Access(config);
     this.#meter = config.rateLimit && createMeter(name, [config.rateLimit].flat(), counters, limits.maxRateBuckets);

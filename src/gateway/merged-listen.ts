@@ -4,9 +4,8 @@ import type { ListenFilter, Result } from "../protocol/types.js";
 import type { Listeners } from "../state/listeners.js";
 import { EVERY_CHANGE } from "../state/shared-listens.js";
 import { filterOf, joinListens, type Part, taskIdsOf } from "./listens.js";
-import type { Member } from "./member.js";
+import type { Member, Members } from "./member.js";
 import { listenToMember } from "./member-listen.js";
-import type { Merge } from "./merge.js";
 import { qualifyResult, unqualify, unqualifyUri } from "./names.js";
 import { readOwners } from "./resource-owners.js";
 
@@ -14,25 +13,25 @@ import { readOwners } from "./resource-owners.js";
 type Aliases = Map<string, string[]>;
 
 /** Listens to every server, and to `returns`, which says that the lists have changed when a server is back. */
-export async function listenToMerge(merge: Merge, returns: Listeners, call: Call): Promise<Result> {
+export async function listenToMerge(members: Members, returns: Listeners, call: Call, waitMs: number): Promise<Result> {
   const { resourceSubscriptions = [], ...lists } = honouredFilter(call.params, EVERY_CHANGE);
-  const watched = await resolveUris(merge, call, resourceSubscriptions);
+  const watched = await resolveUris(members, call, resourceSubscriptions);
   const uris = [...watched.values()].flatMap((aliases) => [...aliases.values()].flat());
-  const tasks = taskIdsOf(call).filter((id) => merge.get(unqualify(id)?.server)?.access.admits(call));
-  const parts = merge.members
+  const tasks = taskIdsOf(call).filter((id) => members.get(unqualify(id)?.server)?.access.admits(call));
+  const parts = [...members.values()]
     .filter(({ access }) => access.admits(call))
     .map((member) => partFor(member, call, lists, watched.get(member) ?? new Map(), tasks));
   parts.push({ listen: (part) => returns.listen(part, lists), filter: lists, translate: (change) => [change] });
-  return joinListens(call, filterOf(lists, uris, tasks), parts, merge.settings.limits.listWaitMs);
+  return joinListens(call, filterOf(lists, uris, tasks), parts, waitMs);
 }
 
-async function resolveUris(merge: Merge, call: Call, uris: string[]): Promise<Map<Member, Aliases>> {
-  const isQualified = (uri: string) => merge.get(unqualifyUri(uri)?.server) !== undefined;
-  const ownersOf = uris.every(isQualified) ? () => [] : await readOwners(call, merge.members);
+async function resolveUris(members: Members, call: Call, uris: string[]): Promise<Map<Member, Aliases>> {
+  const isQualified = (uri: string) => members.get(unqualifyUri(uri)?.server) !== undefined;
+  const ownersOf = uris.every(isQualified) ? () => [] : await readOwners(call, [...members.values()]);
   const watched = new Map<Member, Aliases>();
   for (const uri of uris) {
     const owned = isQualified(uri) ? unqualifyUri(uri) : undefined;
-    const [member, rival] = owned ? [merge.get(owned.server)] : ownersOf(uri);
+    const [member, rival] = owned ? [members.get(owned.server)] : ownersOf(uri);
     const own = owned?.name ?? uri;
     if (!member?.access.admits(call) || rival || !member.access.shows("resources", own, call)) continue;
     const aliases: Aliases = watched.get(member) ?? new Map();

@@ -18,7 +18,7 @@ interface Target {
 }
 
 /** The upstreams of one server. */
-interface Reach {
+export interface Reach {
   upstreamFor(destination: Destination): Upstream;
   /** The one that a reload replaced while it had put this question. */
   askerOf(retry: Call): Upstream | undefined;

@@ -1,11 +1,13 @@
+import { once } from "node:events";
+import { PassThrough } from "node:stream";
 import { SpanKind, SpanStatusCode, trace } from "@opentelemetry/api";
 import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-node";
 import { remote } from "mcp-millrace/client";
 import { createGateway } from "mcp-millrace/gateway";
-import { observe } from "mcp-millrace/node";
+import { observe, serveStdio } from "mcp-millrace/node";
 import { ErrorCode, McpError, ToolError } from "mcp-millrace/server";
 import { beforeEach, expect, test } from "vitest";
-import { rpc, served, silentLogger } from "../support/wire.js";
+import { modern, rpc, served, silentLogger } from "../support/wire.js";
 import { CHILD, clientOf, shop, spied } from "./support.js";
 
 const HTTP = { "network.transport": "tcp", "network.protocol.name": "http" };
@@ -94,6 +96,17 @@ test("a hop to a child is over a pipe", async () => {
   const { attributes } = spanOf("tools/call self", SpanKind.CLIENT);
   expect(attributes).toMatchObject({ "network.transport": "pipe", "jsonrpc.request.id": expect.any(String) });
   expect(attributes).not.toHaveProperty(["server.address"]);
+});
+
+test("a stdio host's call is over a pipe, and in no session", async () => {
+  const [input, output] = [new PassThrough(), new PassThrough()];
+  const running = await serveStdio(await observe(shop("a"), { spans: true }), { input, output });
+  input.write(`${modern("tools/call", { name: "who" }, { id: 7 }).body}\n`);
+  await once(output, "data");
+  await running.close();
+  const { attributes } = spanOf("tools/call who", SpanKind.SERVER);
+  expect(attributes).toMatchObject({ "network.transport": "pipe", "jsonrpc.request.id": "7" });
+  expect(attributes).not.toHaveProperty(["mcp.session.id"]);
 });
 
 test("a client of an observed service carries the active span to its server", async () => {
