@@ -6,16 +6,16 @@ import { serve, stdio } from "mcp-millrace/node";
 import { createServer as createMcpServer } from "mcp-millrace/server";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { DEFAULT_LIMITS } from "../../src/protocol/limits.js";
-import { CLI, fixture } from "../matrix/processes.js";
+import { CLI } from "../matrix/processes.js";
 import { until } from "../matrix/until.js";
 import { startRedis } from "../redis/redis-server.js";
 import { needs } from "../support/needs.js";
 import { modern, open, silentLogger } from "../support/wire.js";
-import { folderWith, millrace, runHere, start, startServe } from "./command.js";
+import { folderWith, millrace, pathOf, runHere, start, startServe } from "./command.js";
 import { startWorkshop } from "./workshop.js";
 
 const workshop = await startWorkshop();
-const CHILD = ["--", process.execPath, ...fixture("official-legacy", "stdio")];
+const CHILD = ["--", process.execPath, pathOf("../gateway/child.js")];
 /** The child says its process id, which lands in our log. */
 const TELLING_CHILD = ["--", "sh", "-c", 'echo started >&2; exec "$@"', "sh", ...CHILD.slice(1)];
 

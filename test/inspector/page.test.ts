@@ -10,21 +10,23 @@ const FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networki
 
 describe.runIf(needs("chromium"))("the page", { timeout: 90_000 }, () => {
   let browser;
+  let context;
   beforeAll(async () => {
     browser = await chromium.launch({ executablePath: findProgram("chromium"), args: FLAGS });
+    // One serves all: each test has an origin of its own, and each page its own session storage.
+    context = await browser.newContext({ permissions: ["clipboard-read", "clipboard-write"] });
   });
   afterAll(() => browser?.close());
 
   /** The test fails if the page throws, breaks its own policy or asks another origin for anything. */
   async function visit(link) {
-    const context = await browser.newContext({ permissions: ["clipboard-read", "clipboard-write"] });
     const page = await context.newPage();
     const faults = [];
     page.on("pageerror", (error) => faults.push(error.message));
     page.on("console", (line) => /Content Security|Trusted/.test(line.text()) && faults.push(line.text()));
     page.on("request", (request) => request.url().startsWith(new URL(link).origin) || faults.push(request.url()));
     onTestFinished(async () => {
-      await context.close();
+      await page.close();
       expect(faults).toEqual([]);
     });
     await page.goto(link);

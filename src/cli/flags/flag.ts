@@ -2,8 +2,9 @@
 import { InvalidArgumentError, Option } from "commander";
 
 class Flag<Spec extends string, Value> extends Option {
-  /** For the compiler alone. */
-  declare readonly types: { spec: Spec; value: Value };
+  // These two are for the compiler alone.
+  declare readonly spec: Spec;
+  declare readonly value: Value;
 
   withDefault(value: NonNullable<Value>, description?: string) {
     return this.default(value, description) as Flag<Spec, NonNullable<Value>>;
@@ -12,16 +13,12 @@ class Flag<Spec extends string, Value> extends Option {
 
 type AnyFlag = Flag<string, unknown>;
 type CamelCase<Name> = Name extends `${infer Head}-${infer Rest}` ? `${Head}${Capitalize<CamelCase<Rest>>}` : Name;
-type LongName<Spec> = Spec extends `${string}--${infer Rest}`
-  ? Rest extends `${infer Name} <${string}`
-    ? Name
-    : Rest
-  : never;
-type WithoutNo<Name> = Name extends `no-${infer Rest}` ? Rest : Name;
+type LongName<Spec> = Spec extends `--no-${infer Rest}` ? Rest : Spec extends `${string}--${infer Rest}` ? Rest : never;
+type WithoutValue<Spec> = Spec extends `${infer Rest} <${string}>` ? Rest : Spec;
 
 /** What commander makes of these flags: "--allow-host <name>" is `allowHost`, and "--no-auth" is `auth`. */
 export type Parsed<Flags extends readonly AnyFlag[]> = {
-  readonly [F in Flags[number] as CamelCase<WithoutNo<LongName<F["types"]["spec"]>>>]: F["types"]["value"];
+  readonly [F in Flags[number] as CamelCase<LongName<WithoutValue<F["spec"]>>>]: F["value"];
 };
 
 /** Flags under one heading of the help. */
