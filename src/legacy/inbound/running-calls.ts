@@ -24,15 +24,13 @@ type ShapeError = (error: McpError, method: string) => Pick<McpError, "code" | "
 
 /** One caller's running calls, by the ids that it gave them. It may give one id to several. */
 export class RunningCalls {
-  readonly limits: Limits;
-  readonly logger: Logger;
+  readonly venue: { readonly limits: Limits; readonly logger: Logger };
   readonly shapeError: ShapeError;
   readonly #byId = new InFlight<string, RunningCall[]>();
   #onIdle: (() => void) | undefined;
 
-  constructor({ limits, logger }: { limits: Limits; logger: Logger }, shapeError: ShapeError) {
-    this.limits = limits;
-    this.logger = logger;
+  constructor(venue: RunningCalls["venue"], shapeError: ShapeError) {
+    this.venue = venue;
     this.shapeError = shapeError;
   }
 
@@ -99,7 +97,7 @@ export class RunningCall {
 
   notify(message: Notification): Promise<void> | undefined {
     const { outlet } = this;
-    const { limits, logger } = this.#calls;
+    const { limits, logger } = this.#calls.venue;
     if (this.isOver || this.cancellation.aborted || !outlet.streams) return undefined;
     if (outlet.queuedBytes <= limits.maxQueuedBytes * UNAWAITED_FACTOR) return outlet.send(notificationText(message));
     if (!this.#hasWarned) {
@@ -113,7 +111,7 @@ export class RunningCall {
   succeed(result: Result): void {
     if (this.isOver) return;
     const json = resultText(this.request.id, result);
-    this.outlet.reserve(json, this.#calls.limits.maxMessageBytes);
+    this.outlet.reserve(json, this.#calls.venue.limits.maxMessageBytes);
     this.isOver = true;
     this.outlet.respond(json);
     this.#calls.delete(this);
@@ -136,11 +134,11 @@ export class RunningCall {
 
   #report(thrown: unknown): void {
     const { id, method } = this.request;
-    const { logger, shapeError } = this.#calls;
+    const { logger } = this.#calls.venue;
     const error = publicError(thrown, logger, { method });
     try {
       if (!this.#isAdmitted && this.outlet.refuse(error, id)) return;
-      this.outlet.respond(errorText(id, shapeError(error, method)));
+      this.outlet.respond(errorText(id, this.#calls.shapeError(error, method)));
     } catch (unwritable) {
       // Its data was no JSON.
       this.outlet.respond(errorText(id, publicError(unwritable, logger)));
