@@ -208,5 +208,8 @@ export class LegacyCall implements Receiver, TurnTaker, ParkedCall {
 /** Resources count as one tool: their URIs are countless, and each new one would have to take a turn. */
 function toolOf({ method, params }: Call): string | undefined {
   if (!ASKING_METHODS.has(method)) return undefined;
-  return typeof params.name === "string" ? `${method} ${params.name}` : method;
+  const { name } = params;
+  if (typeof name !== "string") return method;
+  // A joined string is copied and hashed anew for each call. Every other key has a slash, so this is like none.
+  return method === "tools/call" && !name.includes("/") ? name : `${method} ${name}`;
 }
