@@ -7,12 +7,12 @@ const files = readdirSync("src", { recursive: true })
   .map((path) => path.replaceAll("\\", "/"))
   .filter((path) => path.endsWith(".ts"));
 
+const sources = new Map(files.map((file) => [file, readFileSync(`src/${file}`, "utf8")]));
+
 /** What each file imports: our files by their path within src, and others by their name. */
 const imports = new Map(
   files.map((file) => {
-    const names = [...readFileSync(`src/${file}`, "utf8").matchAll(/(?:from |import\(|^import )"([^"]+)"/gm)].map(
-      ([, name]) => name,
-    );
+    const names = [...sources.get(file).matchAll(/(?:from |import\(|^import )"([^"]+)"/gm)].map(([, name]) => name);
     return [
       file,
       names.map((name) =>
@@ -59,6 +59,22 @@ test("there are no cycles", () => {
     cleared.add(file);
   };
   for (const file of files) visit(file, []);
+});
+
+test("every export within src has a user there", () => {
+  const isNamedIn = (file, name) => new RegExp(`\\b${name}\\b`).test(sources.get(file));
+  const unused = files
+    .filter((file) => file.includes("/"))
+    .flatMap((file) => {
+      // A module that is loaded late, or chosen by package.json, is often used far from where it is imported.
+      const importers = files.filter((other) => imports.get(other).includes(file));
+      const isLate = importers.every((other) => !sources.get(other).includes(`${posix.basename(file, ".ts")}.js";`));
+      const users = isLate ? files.filter((other) => other !== file) : importers;
+      return [...sources.get(file).matchAll(/^export (?:abstract |async )?\w+\*? (\w+)/gm)]
+        .filter(([, name]) => !users.some((user) => isNamedIn(user, name)))
+        .map(([, name]) => `${file}: ${name}`);
+    });
+  expect(unused).toEqual([]);
 });
 
 test("we tell peers the package's name and version", () => {
