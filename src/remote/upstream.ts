@@ -38,7 +38,9 @@ export function asUpstream(service: Service, options: UpstreamOptions, url?: URL
 
   async function verifyAfresh(call: Call, headers: ParamHeaders): Promise<void> {
     try {
-      await catalog.refresh(call);
+      // A child or a legacy server never sees the headers, so those of a new tool are checked here or nowhere.
+      // A call that has none does not wait, or every call of a tool that is never listed would.
+      await catalog.refresh(call, { patient: headers.size > 0 && !catalog.factsFor(call) });
     } catch (error) {
       if (cancellationOf(call).aborted) throw error;
       // A server that refuses to list its tools may still run them; one that cannot be reached has checked nothing.
@@ -76,7 +78,7 @@ export function asUpstream(service: Service, options: UpstreamOptions, url?: URL
   /** Sends the call once more if it failed for headers that we made from a stale list. */
   async function mendHeaders(call: Call, error: unknown): Promise<Result> {
     if (!makesHeaders(call) || !(error instanceof McpError) || error.code !== ErrorCode.HeaderMismatch) throw error;
-    await catalog.refresh(call).catch(() => Promise.reject(error));
+    await catalog.refresh(call, { patient: true }).catch(() => Promise.reject(error));
     return attempt(call);
   }
 

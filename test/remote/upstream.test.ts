@@ -100,6 +100,29 @@ describe("mirrored headers", () => {
     expect(methods().length).toBeLessThan(15);
   });
 
+  /** A hop whose server gains the tool "a" just after calls of unknown tools have used up its refreshes. */
+  async function throttledHop() {
+    const tools = [];
+    const hop = await mockRemote(({ method, params, headers, result, error }) => {
+      if (method === "tools/list") return result({ tools });
+      return params.name === "a" && !headers["mcp-param-region"] ? error(-32020, 400) : result();
+    });
+    for (let n = 0; n < 10; n++) await hop.call("tools/call", { name: "typo" }, withHeaders({}));
+    tools.push(mirroring("a"));
+    return hop;
+  }
+
+  test("a hop checks the headers of a new tool, however often its list has been read of late", async () => {
+    const { call, seen } = await throttledHop();
+    await expect(call("tools/call", params, withHeaders({ "mcp-param-region": "us" }))).rejects.toThrow(/mismatch/);
+    expect(seen.filter((exchange) => exchange.params.name === "a")).toEqual([]);
+  });
+
+  test("a hop makes the headers of a new tool, however often its list has been read of late", async () => {
+    const { call } = await throttledHop();
+    expect(await call("tools/call", params)).toEqual(DONE);
+  });
+
   test("a server that will not list its tools still runs them, and is not asked each time", async () => {
     const { call, methods } = await mockRemote(({ method, error, result }) =>
       method === "tools/list" ? error(-32601, 404) : result(),
