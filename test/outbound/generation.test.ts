@@ -1,16 +1,5 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import {
-  answer,
-  call,
-  eventually,
-  httpServer,
-  json,
-  on,
-  remoteOf,
-  sseServer,
-  streamableServer,
-  tool,
-} from "./support.js";
+import { call, eventually, httpServer, json, on, remoteOf, sseServer, streamableServer } from "./support.js";
 
 const modernReply = ({ res, message }) =>
   json(res, 200, { id: message.id, result: { supportedVersions: ["2026-07-28"], tools: [] } });
@@ -116,23 +105,31 @@ test("a URL where nothing speaks MCP fails with the status, and is unhealthy", a
   expect(await service.healthy()).toBe(false);
 });
 
-test("a server of both generations that answers the probe late is modern from then on, and its parked call ends", async () => {
-  let isAwake = false;
-  const intercept = (exchange) => exchange.headers["mcp-method"] && (!isAwake || modernReply(exchange));
-  const server = await streamableServer({ intercept });
-  const service = remoteOf(server);
-  const args = { tag: "a", asks: 1, ownStream: true };
+/** Gives the tools of a server that leaves its probe unanswered until `initialize` has been tried. */
+async function listAfterSilence(server) {
   vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] });
   onTestFinished(() => void vi.useRealTimers());
-  const asking = tool(service, "t", args);
+  const listing = call(remoteOf(server), "tools/list");
   await eventually(() => expect(server.exchanges).toHaveLength(1));
   vi.advanceTimersByTime(30_000);
-  const asked = await asking;
+  return (await listing).tools;
+}
 
-  isAwake = true;
-  modernReply(server.exchanges[0]);
-  await eventually(async () => expect((await call(service, "tools/list")).tools).toEqual([]));
-  expect((await answer(service, "t", args, asked)).structuredContent).toMatchObject({ tag: "a", runs: 1 });
+test("a server of both generations that answers the probe only after initialize is modern", async () => {
+  function intercept(exchange) {
+    if (exchange.message?.method === "notifications/initialized") {
+      exchange.res.on("finish", () => setTimeout(modernReply, 50, server.exchanges[0]));
+    }
+    return exchange.headers["mcp-method"] && (exchange === server.exchanges[0] || modernReply(exchange));
+  }
+  const server = await streamableServer({ intercept });
+  expect(await listAfterSilence(server)).toEqual([]);
+});
+
+test("a probe that a legacy server never answers is closed, so that it holds no process open", async () => {
+  const server = await streamableServer({ intercept: on("server/discover", () => true) });
+  expect(await listAfterSilence(server)).toHaveLength(1);
+  await eventually(() => expect(server.exchanges[0].res.closed).toBe(true));
 });
 
 test('protocol "http" finds either generation, but never falls back to HTTP+SSE', async () => {

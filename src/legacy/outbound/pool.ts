@@ -19,9 +19,10 @@ const BARE_HOSTS = "hosts {}";
 const callerKey = (caller: string) => `caller ${caller}`;
 
 /** The children or upstream sessions of one server, shared out among callers as `isolate` says. */
-export function createPool(server: SessionServer, options: ConnectionOptions, parking = new Parking(options)): Service {
+export function createPool(server: SessionServer, options: ConnectionOptions): Service {
   const { shared, isolate, logger = defaultLogger } = options;
   const limits = resolveLimits(options);
+  const parking = new Parking(options);
   const habits = new ToolHabits();
   const members = new Map<string, Supervisor>();
   /** By caller. A host's first call settles which member it uses, whatever its later calls declare. */

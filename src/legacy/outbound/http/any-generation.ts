@@ -1,7 +1,6 @@
 // Finds out which generation the server at a URL speaks. Legacy code is loaded only for a legacy server.
 import { cancellationOf } from "../../../protocol/call.js";
 import { ErrorCode, McpError, unavailable } from "../../../protocol/errors.js";
-import { resolveLimits } from "../../../protocol/limits.js";
 import type { Call, Service } from "../../../protocol/service.js";
 import type { Result } from "../../../protocol/types.js";
 import { createHealthCheck } from "../../../remote/health.js";
@@ -10,7 +9,6 @@ import { unlessAborted } from "../../../state/delay.js";
 import { idleTimer } from "../../../state/timeouts.js";
 import { isModernError, pinnedGeneration, saysNothing } from "../generation.js";
 import { type ConnectionOptions, checkOptions } from "../options.js";
-import type { LegacyRemote } from "./legacy-remote.js";
 import { probe } from "./probe.js";
 
 /** Time for the calls that were on their way to be turned away, and so sent again. */
@@ -29,8 +27,7 @@ export function withAnyGeneration(modern: Service, http: HttpClient, options: Co
   checkOptions(options);
   const pinned = pinnedGeneration(options.protocol);
   if (pinned === "modern") return modern;
-  const { startTimeoutMs } = resolveLimits(options);
-  let legacy: LegacyRemote | undefined;
+  let legacy: Service | undefined;
   /** The one of the two that the server is known to speak. */
   let known: Service | undefined;
   let probing: { by: Call; done: Promise<Finding> } | undefined;
@@ -44,13 +41,9 @@ export function withAnyGeneration(modern: Service, http: HttpClient, options: Co
   }
 
   async function findOut(call: Call): Promise<Finding> {
-    const answer = pinned ? undefined : await probe(call, { modern, loadLegacy, http, startTimeoutMs });
+    const answer = pinned ? undefined : await probe(call, { modern, loadLegacy, http });
     known = answer?.isModern ? modern : await loadLegacy();
     if (known === modern && legacy) idleTimer(retireLegacy, RETIRE_MS);
-    // Such a server speaks both, so what has begun in the legacy way can end in it.
-    void answer?.isModernAfterAll?.then((isModern) => {
-      if (isModern) known = modern;
-    });
     return { service: known, discovered: answer?.discovered };
   }
 
@@ -94,8 +87,7 @@ export function withAnyGeneration(modern: Service, http: HttpClient, options: Co
   }
 
   function handle(call: Call): Promise<Result> {
-    const isLeftBehind = known === modern && call.params.requestState !== undefined && legacy?.hasParked(call);
-    const service = isLeftBehind ? legacy : known;
+    const service = known;
     return service ? service.handle(call).catch((error) => reconsider(service, call, error, true)) : handleFirst(call);
   }
 

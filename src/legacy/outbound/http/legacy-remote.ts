@@ -1,6 +1,6 @@
 import type { Cancellation } from "../../../protocol/cancellation.js";
 import { ErrorCode, McpError } from "../../../protocol/errors.js";
-import type { Call, Service } from "../../../protocol/service.js";
+import type { Service } from "../../../protocol/service.js";
 import type { HttpClient } from "../../../remote/http-client.js";
 import { Connection } from "../connection.js";
 import { saysNothing } from "../generation.js";
@@ -8,18 +8,12 @@ import { initialize } from "../initialize.js";
 import { openLegacySession } from "../legacy-session.js";
 import type { ConnectionOptions } from "../options.js";
 import { createPool } from "../pool.js";
-import { Parking } from "../questions/parking.js";
 import type { Session, SessionContext } from "../session.js";
 import { SseTransport } from "./sse-transport.js";
 import { StreamableTransport } from "./streamable-transport.js";
 
-export interface LegacyRemote extends Service {
-  /** Whether this is the retry of a call that is parked here. */
-  hasParked(retry: Call): boolean;
-}
-
 /** The legacy server at a URL as a Service, over Streamable HTTP or else HTTP+SSE. */
-export function createLegacyRemote(http: HttpClient, options: ConnectionOptions): LegacyRemote {
+export function createLegacyRemote(http: HttpClient, options: ConnectionOptions): Service {
   const { protocol } = options;
   /** The one that last worked comes first. */
   let transports = [StreamableTransport, SseTransport];
@@ -45,13 +39,7 @@ export function createLegacyRemote(http: HttpClient, options: ConnectionOptions)
     throw failure;
   }
 
-  const parking = new Parking(options);
-  const pool = createPool(
-    { name: http.url.origin, identity: http.url.href, isChild: false, connect },
-    options,
-    parking,
-  );
-  return { ...pool, hasParked: (retry) => parking.has(retry) };
+  return createPool({ name: http.url.origin, identity: http.url.href, isChild: false, connect }, options);
 }
 
 /** An HTTP refusal. An error inside a 200 comes from a server that does speak this transport. */

@@ -4,30 +4,29 @@ import type { Call, Service } from "../../../protocol/service.js";
 import type { Result } from "../../../protocol/types.js";
 import { onBehalfOf } from "../../../remote/hop.js";
 import type { HttpClient } from "../../../remote/http-client.js";
-import { idleTimer } from "../../../state/timeouts.js";
+import { atMost } from "../../../state/timeouts.js";
 import { isModernError, isModernResult, saysNothing } from "../generation.js";
 
 const DISCOVER = "server/discover";
 /** Some legacy servers never answer a method that they do not know. A modern one may just be slow. */
 const SILENCE_MS = 30_000;
+/** A server of both generations that was slow to wake answers the probe about when it answers `initialize`. */
+const LAST_CHANCE_MS = 1000;
 
 interface Server {
   readonly modern: Service;
   loadLegacy(): Promise<Service>;
   readonly http: HttpClient;
-  readonly startTimeoutMs: number;
 }
 
 interface Answer {
   readonly isModern: boolean;
   /** The result, when the call was itself the probe. */
   readonly discovered?: Result;
-  /** For a silent server that took `initialize`: what it may yet answer, within `startTimeoutMs`. */
-  readonly isModernAfterAll?: Promise<boolean>;
 }
 
 /** Sends `server/discover` as the caller of `call` would. Rejects when what happened says nothing of the generation. */
-export function probe(call: Call, { modern, loadLegacy, http, startTimeoutMs }: Server): Promise<Answer> {
+export function probe(call: Call, { modern, loadLegacy, http }: Server): Promise<Answer> {
   const cancellation = new Cancellation();
   const abort = (reason?: unknown) => cancellation.abort(reason);
   const isOwn = call.method === DISCOVER;
@@ -51,8 +50,10 @@ export function probe(call: Call, { modern, loadLegacy, http, startTimeoutMs }: 
 
     async function tryLegacy(): Promise<void> {
       await (await loadLegacy()).handle(request);
-      idleTimer(abort, startTimeoutMs);
-      resolve({ isModern: false, isModernAfterAll: answer.then(({ isModern }) => isModern).catch(() => false) });
+      if (await atMost(LAST_CHANCE_MS, answer)) return;
+      resolve({ isModern: false });
+      // Left open, its socket would keep the process alive.
+      abort();
     }
     let personWaitMs = http.personWaitMs();
     timer = setInterval(() => {

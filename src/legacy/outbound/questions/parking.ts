@@ -24,10 +24,7 @@ interface Ticket {
 /** The parked calls of one service. The sealed state, format 1, is `{ parked: 1, replica, ticket }`. */
 export class Parking {
   /** By their tickets' ids. */
-  readonly #spots = new Map<
-    string,
-    { parked: ParkedCall; ticket: Ticket; vacate(): void; evict(reason: unknown): void }
-  >();
+  readonly #spots = new Map<string, { parked: ParkedCall; vacate(): void; evict(reason: unknown): void }>();
   readonly #limits: Limits;
   readonly #sealer: Sealer;
   readonly #bus: Bus | undefined;
@@ -66,13 +63,9 @@ export class Parking {
       vacate();
       parked.abort(reason);
     };
-    this.#spots.set(ticket.id, { parked, ticket, vacate, evict });
+    this.#spots.set(ticket.id, { parked, vacate, evict });
     // A session or host that cancels the call while it has the question cancels it upstream too.
     if (call.caller !== undefined) cancellationOf(call).onAbort(evict);
-  }
-
-  has({ params }: Call): boolean {
-    return [...this.#spots.values()].some(({ ticket }) => ticket.requestState === params.requestState);
   }
 
   /** Each state resumes its call once, on whichever replica holds it. */
