@@ -6,6 +6,7 @@ import { ACKNOWLEDGED, changesFor, filterFor, LISTEN, topicOf, topicsOf } from "
 import { type Call, type Principal, principalKey, type Service } from "../protocol/service.js";
 import type { Bus } from "../protocol/shared.js";
 import type { ListenFilter, Notification, Result } from "../protocol/types.js";
+import { fingerprint } from "./digest.js";
 import { Listeners } from "./listeners.js";
 import { relisten } from "./relisten.js";
 import { Topic } from "./topic.js";
@@ -60,7 +61,7 @@ class ReplicaChanges {
 
   constructor(service: Service, bus: Bus, identity: string) {
     this.#service = service;
-    this.#topic = digestOf(identity).then((digest) => new Topic(bus, `upstream:${digest}`));
+    this.#topic = fingerprint(identity).then((digest) => new Topic(bus, `upstream:${digest}`));
     const timer = setInterval(() => this.#upkeep(), REPEAT_MS);
     timer.unref?.();
     this.#closed.onAbort(() => clearInterval(timer));
@@ -169,9 +170,4 @@ class ReplicaChanges {
   async #send(signal: Signal): Promise<void> {
     (await this.#topic).hint(signal);
   }
-}
-
-async function digestOf(text: string): Promise<string> {
-  const digest = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(text));
-  return btoa(String.fromCharCode(...new Uint8Array(digest, 0, 18)));
 }

@@ -3,6 +3,7 @@ import { invalidParams } from "../protocol/errors.js";
 import { nameOf } from "../protocol/header-values.js";
 import { isObject, type JsonObject, parseJson, stringify } from "../protocol/json.js";
 import { type Call, principalKey } from "../protocol/service.js";
+import { sha256 } from "./digest.js";
 
 const FORMAT = "m1.";
 const MIN_SECRET_LENGTH = 16;
@@ -95,10 +96,6 @@ function sortKeys(value: unknown): unknown {
   if (!isObject(value)) return value;
   const keys = Object.keys(value).sort();
   return Object.fromEntries(keys.map((key) => [key, sortKeys(value[key])]));
-}
-
-async function sha256(text: string): Promise<Uint8Array> {
-  return new Uint8Array(await crypto.subtle.digest("SHA-256", new TextEncoder().encode(text)));
 }
 
 function hex(bytes: Uint8Array): string {

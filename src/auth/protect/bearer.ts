@@ -38,8 +38,3 @@ export function advertise(issuer: string, scopes?: readonly string[]): Omit<Auth
   const metadata = { authorization_servers: [issuer], bearer_methods_supported: ["header"] };
   return scopes?.length ? { metadata: { ...metadata, scopes_supported: scopes }, scopes } : { metadata };
 }
-
-export async function credentialIdOf(token: string): Promise<string> {
-  const digest = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(token));
-  return btoa(String.fromCharCode(...new Uint8Array(digest, 0, 18)));
-}

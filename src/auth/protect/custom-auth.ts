@@ -3,7 +3,8 @@ import { McpError, unavailable } from "../../protocol/errors.js";
 import { defaultLogger, type Logger } from "../../protocol/logger.js";
 import type { Principal } from "../../protocol/service.js";
 import type { Awaitable } from "../../protocol/types.js";
-import { advertise, bearerToken, credentialIdOf, invalidToken, type ScopeOptions, withScopes } from "./bearer.js";
+import { fingerprint } from "../../state/digest.js";
+import { advertise, bearerToken, invalidToken, type ScopeOptions, withScopes } from "./bearer.js";
 
 /** Says whose token this is, or nothing for a bad one. It must be meant for one of `audiences`. */
 export type Verifier = (
@@ -41,7 +42,7 @@ export function customAuth(verify: Verifier, options: CustomAuthOptions = {}): A
       const found = await ask(token, { headers, audiences });
       if (!found?.subject) throw invalidToken("is not valid");
       if (found.expiresAt !== undefined && found.expiresAt <= Date.now()) throw invalidToken("has expired");
-      const credentialId = found.credentialId ?? (await credentialIdOf(token));
+      const credentialId = found.credentialId ?? (await fingerprint(token));
       return withScopes({ ...found, issuer: found.issuer ?? issuer ?? "custom", credentialId }, options);
     },
   };

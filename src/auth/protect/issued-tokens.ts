@@ -3,9 +3,10 @@ import { LRUCache } from "lru-cache";
 import type { Authenticator } from "../../endpoint/authenticator.js";
 import type { JsonObject } from "../../protocol/json.js";
 import type { Principal } from "../../protocol/service.js";
+import { fingerprint } from "../../state/digest.js";
 import { withoutSlash } from "../addresses.js";
 import { scopeList } from "../scopes.js";
-import { advertise, bearerToken, credentialIdOf, invalidToken, type ScopeOptions, withScopes } from "./bearer.js";
+import { advertise, bearerToken, invalidToken, type ScopeOptions, withScopes } from "./bearer.js";
 import type { ProviderOptions } from "./provider.js";
 
 /** Hashing a whole JWT to look it up costs more than the rest of a hit. Its end, the signature, is unique too. */
@@ -44,7 +45,7 @@ export function issuedTokenAuth(
     checking.set(token, claims);
     const identity = principalOf(await claims, options.issuer);
     const audience = audienceOf(await claims, audiences);
-    const principal = withScopes({ ...identity, credentialId: await credentialIdOf(token) }, options);
+    const principal = withScopes({ ...identity, credentialId: await fingerprint(token) }, options);
     const until = Math.min(Date.now() + cacheMs, principal.expiresAt ?? Number.POSITIVE_INFINITY);
     seen.set(header.slice(-KEY_LENGTH), { header, audience, principal, until });
     return principal;

@@ -4,6 +4,7 @@ import { encode } from "jose/base64url";
 import { SignJWT } from "jose/jwt/sign";
 import { exportJWK } from "jose/key/export";
 import { generateKeyPair } from "jose/key/generate/keypair";
+import { sha256 } from "../../state/digest.js";
 import type { Account } from "./account.js";
 
 export async function createDpopKey(): Promise<JWK> {
@@ -16,8 +17,7 @@ export async function dpopProof(
   { method, url }: { method: string; url: URL },
   accessToken?: string,
 ): Promise<string> {
-  const digest = accessToken && (await crypto.subtle.digest("SHA-256", new TextEncoder().encode(accessToken)));
-  const ath = digest && encode(new Uint8Array(digest));
+  const ath = accessToken && encode(await sha256(accessToken));
   const { kty, crv, x, y } = key;
   return new SignJWT({ htm: method, htu: url.origin + url.pathname, nonce: nonces.get(url.origin), ath })
     .setProtectedHeader({ alg: "ES256", typ: "dpop+jwt", jwk: { kty, crv, x, y } })
