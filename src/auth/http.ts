@@ -1,5 +1,5 @@
 // Small JSON exchanges with authorization servers, bounded in time and size.
-import { ErrorCode, McpError, messageOf, quote } from "../protocol/errors.js";
+import { ErrorCode, hasCode, McpError, messageOf, quote } from "../protocol/errors.js";
 import { isObject, type JsonObject } from "../protocol/json.js";
 import { readText } from "../remote/replies.js";
 import type { HttpRequest, HttpResponse, Send } from "../remote/sender.js";
@@ -33,7 +33,7 @@ export function createHttp(send: Send, check: UrlCheck, timeoutMs: number): Http
   async function ask(request: HttpRequest): Promise<Reply> {
     // A server may close an idle connection just as we reuse it. Only a GET is safe to send again.
     const response = await send(request).catch((error) =>
-      request.method === "GET" && hasBroken(error) ? send(request) : Promise.reject(error),
+      request.method === "GET" && hasCode(error, ErrorCode.OutcomeUnknown) ? send(request) : Promise.reject(error),
     );
     return { status: response.status, headers: response.headers, json: await readJson(response) };
   }
@@ -43,7 +43,7 @@ export function createHttp(send: Send, check: UrlCheck, timeoutMs: number): Http
     const request = { url, method, headers: { accept: "application/json", ...headers }, body } as const;
     return withTimeout(timeoutMs, (cancellation) => ask({ ...request, cancellation }), tooSlow).catch((error) => {
       // The sender's own words are about an MCP call, and that was not sent.
-      const reason = hasBroken(error) ? "the connection broke" : messageOf(error);
+      const reason = hasCode(error, ErrorCode.OutcomeUnknown) ? "the connection broke" : messageOf(error);
       throw outage(`The request to ${quote(withoutQuery(url))} failed: ${reason}`);
     });
   }
@@ -61,10 +61,6 @@ export function createHttp(send: Send, check: UrlCheck, timeoutMs: number): Http
     },
     post: async (url, headers, body) => exchange(await check(url), headers, body),
   };
-}
-
-function hasBroken(error: unknown): boolean {
-  return error instanceof McpError && error.code === ErrorCode.OutcomeUnknown;
 }
 
 async function readJson(response: HttpResponse): Promise<JsonObject | undefined> {

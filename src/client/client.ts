@@ -1,4 +1,4 @@
-import { ErrorCode, McpError } from "../protocol/errors.js";
+import { ErrorCode, hasCode, McpError } from "../protocol/errors.js";
 import { isObject, type JsonObject } from "../protocol/json.js";
 import { resolveLimits } from "../protocol/limits.js";
 import { collectPages, type ListMethod } from "../protocol/pages.js";
@@ -86,7 +86,7 @@ export function createServiceClient(service: Service, settings: ClientSettings =
     try {
       return await collectPages(method, readPage, limits.maxListPages);
     } catch (error) {
-      if (!usedCursor || !(error instanceof McpError) || error.code !== ErrorCode.InvalidParams) throw error;
+      if (!usedCursor || !hasCode(error, ErrorCode.InvalidParams)) throw error;
       // The cursor has expired, perhaps while its page lay in the cache.
       cache.forget(method);
       return collectPages(method, readPage, limits.maxListPages);

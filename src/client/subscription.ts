@@ -1,4 +1,4 @@
-import { ErrorCode, McpError } from "../protocol/errors.js";
+import { ErrorCode, hasCode } from "../protocol/errors.js";
 import { withPlainNumbers } from "../protocol/json.js";
 import { changesFor, LISTEN, LISTS, RESOURCE_UPDATED, topicOf } from "../protocol/listen.js";
 import type { Service } from "../protocol/service.js";
@@ -71,7 +71,7 @@ export function subscribe(
   }
 
   function finish(error?: unknown): void {
-    const wasClosed = error instanceof McpError && error.code === ErrorCode.Cancelled && !error.fromPeer;
+    const wasClosed = hasCode(error, ErrorCode.Cancelled) && !error.fromPeer;
     if (wasClosed) unread.clear();
     end = wasClosed ? {} : { error };
     arrival.open();

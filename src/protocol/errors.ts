@@ -58,6 +58,10 @@ export class McpError extends Error {
   }
 }
 
+export function hasCode(error: unknown, code: number): error is McpError {
+  return error instanceof McpError && error.code === code;
+}
+
 export function invalidParams(message: string, data?: unknown): McpError {
   return new McpError(ErrorCode.InvalidParams, message, { data });
 }

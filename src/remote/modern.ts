@@ -1,5 +1,5 @@
 import { cancellationOf, metaOf } from "../protocol/call.js";
-import { ErrorCode, McpError, messageOf } from "../protocol/errors.js";
+import { ErrorCode, hasCode, messageOf } from "../protocol/errors.js";
 import { encodeHeaderValue, nameOf } from "../protocol/header-values.js";
 import { isObject, type JsonObject } from "../protocol/json.js";
 import { resolveLimits } from "../protocol/limits.js";
@@ -98,6 +98,6 @@ function inOurVersion(call: Call): JsonObject {
 
 /** A server may list the very version that it has refused: replicas differ during an upgrade. */
 function offersOurVersion(error: unknown): boolean {
-  if (!(error instanceof McpError) || error.code !== ErrorCode.UnsupportedVersion) return false;
+  if (!hasCode(error, ErrorCode.UnsupportedVersion)) return false;
   return isObject(error.data) && Array.isArray(error.data.supported) && error.data.supported.includes(MODERN_VERSION);
 }

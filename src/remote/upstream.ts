@@ -1,5 +1,5 @@
 import { cancellationOf, deriveCall } from "../protocol/call.js";
-import { ErrorCode, McpError, messageOf, unavailable } from "../protocol/errors.js";
+import { ErrorCode, hasCode, McpError, messageOf, unavailable } from "../protocol/errors.js";
 import { resolveLimits } from "../protocol/limits.js";
 import { checkMirrors, mirrorHeaders } from "../protocol/mirrors.js";
 import type { Call, ParamHeaders, Service } from "../protocol/service.js";
@@ -77,7 +77,7 @@ export function asUpstream(service: Service, options: UpstreamOptions, url?: URL
 
   /** Sends the call once more if it failed for headers that we made from a stale list. */
   async function mendHeaders(call: Call, error: unknown): Promise<Result> {
-    if (!makesHeaders(call) || !(error instanceof McpError) || error.code !== ErrorCode.HeaderMismatch) throw error;
+    if (!makesHeaders(call) || !hasCode(error, ErrorCode.HeaderMismatch)) throw error;
     await catalog.refresh(call, { patient: true }).catch(() => Promise.reject(error));
     return attempt(call);
   }
@@ -91,6 +91,6 @@ function makesHeaders(call: Call): boolean {
 }
 
 function listUnavailable(error: unknown): McpError {
-  if (error instanceof McpError && error.code === ErrorCode.Unavailable) return error;
+  if (hasCode(error, ErrorCode.Unavailable)) return error;
   return unavailable(`The call was not sent, because the server's tools could not be listed. ${messageOf(error)}`);
 }

@@ -1,7 +1,7 @@
 // The device flow (RFC 8628): the person enters a code on any other device.
 import * as oauth from "oauth4webapi";
 import type { Cancellation } from "../../protocol/cancellation.js";
-import { ErrorCode, McpError, messageOf, quote } from "../../protocol/errors.js";
+import { ErrorCode, hasCode, messageOf, quote } from "../../protocol/errors.js";
 import { delay } from "../../state/delay.js";
 import { postForm } from "../client-auth.js";
 import { oauthErrorOf, refusal } from "../http.js";
@@ -29,7 +29,7 @@ export async function deviceGrant(applicant: Applicant, scopes: string[], stop: 
     try {
       return await requestTokens(applicant, DEVICE_GRANT, { device_code: device.device_code });
     } catch (error) {
-      const isOutage = error instanceof McpError && error.code === ErrorCode.Unavailable;
+      const isOutage = hasCode(error, ErrorCode.Unavailable);
       if (isOutage || oauthErrorOf(error) === "slow_down") interval += DEFAULT_INTERVAL_S;
       else if (oauthErrorOf(error) !== "authorization_pending") throw error;
     }

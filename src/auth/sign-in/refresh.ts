@@ -1,4 +1,4 @@
-import { ErrorCode, McpError } from "../../protocol/errors.js";
+import { ErrorCode, hasCode } from "../../protocol/errors.js";
 import { oauthErrorOf } from "../http.js";
 import { type Account, suits } from "./account.js";
 import type { Authority } from "./discovery.js";
@@ -32,7 +32,7 @@ export function refresh(authority: Authority, stale: SignIn): Promise<SignIn | u
       await amend(account, stored, changes);
       return { ...stored, ...changes };
     } catch (error) {
-      if (!(error instanceof McpError) || error.code !== ErrorCode.Unauthorized) throw error;
+      if (!hasCode(error, ErrorCode.Unauthorized)) throw error;
       const code = oauthErrorOf(error);
       // A wrong secret is the user's to put right, and the refresh token will work again once it is.
       if (code === "invalid_client" && account.options.clientId) throw error;
