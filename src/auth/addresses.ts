@@ -40,6 +40,12 @@ export function webUrl(text: unknown): URL | undefined {
   return /^https?:$/.test(url.protocol) && !url.username && !url.password ? url : undefined;
 }
 
+/** The URL, if the text is an https one, or an http one on loopback. */
+export function secureUrl(text: unknown): URL | undefined {
+  const url = webUrl(text);
+  return url && (url.protocol === "https:" || isLoopback(url)) ? url : undefined;
+}
+
 export function withoutSlash(text: string): string {
   return text.endsWith("/") ? text.slice(0, -1) : text;
 }

@@ -16,7 +16,7 @@ export interface Mirror {
 export const PARAM_PREFIX = "mcp-param-";
 
 const ANNOTATION = "x-mcp-header";
-const TOKEN = /^[!#$%&'*+.^_`|~0-9A-Za-z-]+$/;
+export const HEADER_NAME = /^[!#$%&'*+.^_`|~0-9A-Za-z-]+$/;
 const DECIMAL = /^-?\d+(\.\d+)?$/;
 const MIRRORED_TYPES = ["string", "integer", "boolean"];
 /** Keywords that hold instance data, where the annotation's name is only a key. */
@@ -48,7 +48,7 @@ export function findMirrors(inputSchema: unknown): Mirror[] {
 
 function toMirror(name: unknown, type: unknown, path: string[] | undefined): Mirror {
   const invalid = (problem: string) => new TypeError(`${ANNOTATION} ${quote(name)} ${problem}`);
-  if (typeof name !== "string" || !TOKEN.test(name)) throw invalid("is not a valid header name");
+  if (typeof name !== "string" || !HEADER_NAME.test(name)) throw invalid("is not a valid header name");
   if (!path?.length) throw invalid('must be on a property that is reached through "properties" alone');
   const types = [type].flat().filter((member) => member !== "null");
   if (types.length === 0 || !types.every((member) => MIRRORED_TYPES.includes(member as string))) {

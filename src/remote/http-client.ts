@@ -1,5 +1,6 @@
 import { createSender } from "#sender";
 import { quote } from "../protocol/errors.js";
+import { HEADER_NAME } from "../protocol/mirrors.js";
 import type { TrafficListener } from "../protocol/traffic.js";
 import { MILLRACE } from "../protocol/versions.js";
 import { CookieJar } from "./cookies.js";
@@ -27,7 +28,6 @@ export interface HttpClient {
   close(): Promise<void>;
 }
 
-const HEADER_NAME = /^[!#$%&'*+.^_`|~0-9a-z-]+$/;
 const HEADER_VALUE = /^[\t\x20-\x7e\x80-\xff]*$/;
 /** A browser sends its own, and would ask the server's leave for ours. */
 const USER_AGENT: Record<string, string> = globalThis.navigator?.userAgent?.startsWith("Mozilla/")
@@ -83,7 +83,7 @@ function takeBasicAuth(url: URL): Record<string, string> {
 
 function checkHeaders(headers: Record<string, string>): Record<string, string> {
   const entries = Object.entries(headers).map(([name, value]) => {
-    if (!HEADER_NAME.test(name.toLowerCase())) throw new TypeError(`${quote(name)} is not a valid header name`);
+    if (!HEADER_NAME.test(name)) throw new TypeError(`${quote(name)} is not a valid header name`);
     // The value is not shown: it is often a secret.
     if (typeof value !== "string" || !HEADER_VALUE.test(value.trim())) {
       throw new TypeError(`The header ${quote(name)} must be a string without line breaks or non-Latin characters`);

@@ -77,7 +77,8 @@ export function createModernRemote({ url, send, close }: HttpClient, options: Mo
   return { handle, notify, healthy: createHealthCheck(handle), close };
 }
 
-function headersFor(method: string, params: JsonObject): Record<string, string> {
+/** The headers of every modern POST. */
+export function headersFor(method: string, params: JsonObject): Record<string, string> {
   const headers: Record<string, string> = {
     accept: "application/json, text/event-stream",
     "content-type": "application/json",

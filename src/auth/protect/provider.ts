@@ -3,7 +3,7 @@ import { type McpError, messageOf, quote, unavailable } from "../../protocol/err
 import { defaultLogger, type Logger } from "../../protocol/logger.js";
 import { MILLRACE } from "../../protocol/versions.js";
 import type { Send, Sender, SenderOptions } from "../../remote/sender.js";
-import { isLoopback, webUrl } from "../addresses.js";
+import { secureUrl, webUrl } from "../addresses.js";
 import { createHttp, type Http } from "../http.js";
 import { discoverIssuer } from "../issuer.js";
 
@@ -37,8 +37,8 @@ export function createProvider(
   let loggedAt = 0;
 
   function check(text: unknown): URL {
-    const url = webUrl(text);
-    if (url && (url.protocol === "https:" || isLoopback(url) || text === givenUrl)) return url;
+    const url = text === givenUrl ? webUrl(text) : secureUrl(text);
+    if (url) return url;
     throw new TypeError(`The issuer and its endpoints must be https URLs, or http on loopback, not ${quote(text)}`);
   }
   check(issuer);

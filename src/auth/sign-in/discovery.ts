@@ -2,7 +2,7 @@
 import type { AuthorizationServer } from "oauth4webapi";
 import { ErrorCode, McpError, quote } from "../../protocol/errors.js";
 import type { JsonObject } from "../../protocol/json.js";
-import { isLoopback, webUrl, withoutSlash } from "../addresses.js";
+import { secureUrl, webUrl, withoutSlash } from "../addresses.js";
 import { lists } from "../client-auth.js";
 import { type Http, isOutage, outage, refusal } from "../http.js";
 import { discoverIssuer } from "../issuer.js";
@@ -39,7 +39,7 @@ export async function discover(opened: Account, challenge: Challenge): Promise<D
   const account = withOverrides(opened, previous);
   const { url, options } = account;
   const metadata = await resourceMetadata(account, challenge);
-  if (!metadata && !options.issuer && url.protocol === "http:" && !isLoopback(url)) throw noSignIn();
+  if (!metadata && !options.issuer && !secureUrl(url.href)) throw noSignIn();
   const resource = options.resource ?? (metadata ? checkedResource(url, metadata.resource) : account.serverKey);
   // Revision 2025-03-26 has no resource metadata: there, the server's origin is its authorization server.
   const listed = metadata ? scopeList(metadata.authorization_servers) : [url.origin];
@@ -88,11 +88,11 @@ async function resourceMetadata(account: Account, { metadataUrl }: Challenge): P
   const http = guardedHttp(account, origin);
   const root = `${origin}/.well-known/oauth-protected-resource`;
   const named = metadataUrl?.startsWith("/") ? origin + metadataUrl : metadataUrl;
-  const urls = new Set([root + withoutSlash(pathname), root]);
+  const urls = [root + withoutSlash(pathname), root];
   // A server behind a proxy often names its inner address. With option issuer, that is passed over.
   const isUsable = named && (!account.options.issuer || (await Promise.resolve(http.check(named)).catch(() => false)));
   let fault: string | undefined;
-  for (const url of isUsable ? new Set([named, ...urls]) : urls) {
+  for (const url of new Set(isUsable ? [named, ...urls] : urls)) {
     const reply = await http.get(url);
     if (reply.status === 200 && (reply.json?.resource || reply.json?.authorization_servers)) return reply.json;
     if (isOutage(reply)) fault ??= `The server's metadata is unavailable: it answered ${reply.status}`;

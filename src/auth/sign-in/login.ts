@@ -4,8 +4,8 @@ import { Cancellation } from "../../protocol/cancellation.js";
 import { ErrorCode, McpError, messageOf } from "../../protocol/errors.js";
 import { DEFAULT_LIMITS } from "../../protocol/limits.js";
 import { requestText } from "../../protocol/messages.js";
-import { MODERN_VERSION } from "../../protocol/versions.js";
 import { createHttpClient, type HttpClientOptions } from "../../remote/http-client.js";
+import { headersFor } from "../../remote/modern.js";
 import type { Send } from "../../remote/sender.js";
 import { withTimeout } from "../../state/timeouts.js";
 import { postForm } from "../client-auth.js";
@@ -96,12 +96,7 @@ async function revoke(account: Account, signIn: SignIn): Promise<void> {
 /** Sends a harmless request without a token, for the challenge that it draws. */
 async function provoke(url: URL, send: Send) {
   const { method, params } = ownCall("server/discover");
-  const headers = {
-    accept: "application/json, text/event-stream",
-    "content-type": "application/json",
-    "mcp-protocol-version": MODERN_VERSION,
-    "mcp-method": method,
-  };
+  const headers = headersFor(method, params);
   const body = requestText(1, method, params);
   const reason = () => new McpError(ErrorCode.Timeout, `${url.origin} does not answer`);
   const ask = (cancellation: Cancellation) => send({ url, method: "POST", headers, body, cancellation });

@@ -1,6 +1,6 @@
 import { quote } from "../../protocol/errors.js";
 import type { Awaitable } from "../../protocol/types.js";
-import { isLoopback, webUrl } from "../addresses.js";
+import { secureUrl, webUrl } from "../addresses.js";
 import type { TokenStore } from "./host.js";
 
 /** A JWT, or a function that gives the current one. */
@@ -93,7 +93,7 @@ const RULES: Record<keyof SignInOptions, Rule> = {
   clientMetadataUrl: ["an https URL with a path", (value) => /^https:\/\/[^/]+\/./.test(webUrl(value)?.href ?? "")],
   clientName: TEXT,
   redirectPort: ["a port from 1 to 65535", (value) => isWithin(value, 65_535)],
-  redirectUrl: ["an https URL, or http on loopback", (value) => isSafeRedirect(webUrl(value))],
+  redirectUrl: ["an https URL, or http on loopback", (value) => secureUrl(value) !== undefined],
   openUrl: CALLBACK,
   onDeviceCode: CALLBACK,
   signInTimeoutMs: ["a whole number of milliseconds", (value) => isWithin(value, 2 ** 31 - 1)],
@@ -104,10 +104,6 @@ const RULES: Record<keyof SignInOptions, Rule> = {
   tokenFile: TEXT,
   store: ['"memory" or a store', (value) => value === "memory" || typeof (value as TokenStore)?.read === "function"],
 };
-
-function isSafeRedirect(url: URL | undefined): boolean {
-  return url !== undefined && (url.protocol === "https:" || isLoopback(url));
-}
 
 /** The options that have a value. Throws for a misspelt, malformed or missing one, and never shows a value. */
 export function checkOptions(given: SignInOptions): SignInOptions {
