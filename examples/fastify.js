@@ -1,4 +1,4 @@
-// node examples/fastify.js
+// npm install --no-save fastify && node examples/fastify.js
 import Fastify from "fastify";
 import { createListener } from "mcp-millrace/node";
 import { createKettle } from "./kettle.js";

@@ -1,5 +1,6 @@
 // A page that calls examples/express.js, on another origin:
 //   npx esbuild bundle=examples/browser/page.js --bundle --format=esm --tsconfig-raw={} \
+//     --log-override:ignored-bare-import=silent \
 //     --outdir=examples/browser --servedir=examples/browser --serve=127.0.0.1:8080
 import { createClient } from "mcp-millrace/client";
 
