@@ -1,5 +1,7 @@
 import { createClient } from "mcp-millrace/client";
 import { expect, test } from "vitest";
+import { next, request, session } from "../inbound/fixture.ts";
+import { served } from "../support/wire.ts";
 import { call, eventually, legacyChild, remoteOf, seenBy, streamableServer, tool } from "./support.js";
 
 const roots = [{ uri: "file:///project" }];
@@ -36,9 +38,30 @@ test('with "caller", the question that a server asks as it starts waits for a ca
   const { inputRequests, requestState } = await tool(service, "t", { tag: "a" }, who);
   const [[key, question]] = Object.entries(inputRequests);
   expect(question.method).toBe("roots/list");
+  expect(await seenBy(service, "tools/call")).toEqual([]);
   const retry = { name: "t", arguments: { tag: "a" }, requestState, inputResponses: { [key]: { roots } } };
   expect((await call(service, "tools/call", retry, who)).structuredContent.runs).toBe(1);
   expect(await seenBy(service, undefined)).toMatchObject([{ result: { roots } }]);
+});
+
+test("a call that starts the server reaches it only after its caller's roots", async () => {
+  const running = await served(legacyChild({ roots: "caller" }, { asksRootsAtStart: true }));
+  const client = createClient(running.url, { onRoots: () => roots, protocol: "modern" });
+  await Promise.all([client.callTool("t", { tag: "a" }), client.callTool("t", { tag: "b" })]);
+  const { seen } = await client.request("test/seen");
+  const order = seen.filter(({ method, result }) => result?.roots || method === "tools/call");
+  expect(order).toMatchObject([{ result: { roots } }, { method: "tools/call" }, { method: "tools/call" }]);
+  await client.close();
+});
+
+test("a session that fails to give its roots is asked only once", async () => {
+  const caller = await session((await served(legacyChild({ roots: "caller" }, { asksRootsAtStart: true }))).url);
+  const toolCall = request(1, "tools/call", { name: "t", arguments: { tag: "a" } });
+  const first = await caller.start(toolCall);
+  const { id } = await next(first, ({ method }) => method === "roots/list");
+  await caller.post({ jsonrpc: "2.0", id, error: { code: -32601, message: "Method not found" } });
+  await first.ended;
+  expect((await caller.post(toolCall)).result.structuredContent.runs).toBe(1);
 });
 
 test("over HTTP, the GET stream is open in time for a server that asks as it starts", async () => {

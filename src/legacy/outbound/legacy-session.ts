@@ -1,7 +1,8 @@
-import { cancellationOf, ownCall } from "../../protocol/call.js";
+import { cancellationOf, capabilitiesOf, ownCall } from "../../protocol/call.js";
 import type { Cancellation } from "../../protocol/cancellation.js";
-import { ErrorCode, McpError, methodNotFound, quote } from "../../protocol/errors.js";
+import { cancelled, ErrorCode, McpError, methodNotFound, quote } from "../../protocol/errors.js";
 import { ASKING_METHODS } from "../../protocol/input.js";
+import { isObject } from "../../protocol/json.js";
 import { LISTS, RESOURCE_UPDATED } from "../../protocol/listen.js";
 import { CANCELLED } from "../../protocol/messages.js";
 import { LEGACY_ONLY_METHODS } from "../../protocol/modern-request.js";
@@ -12,7 +13,7 @@ import { unlessAborted } from "../../state/delay.js";
 import { atMost } from "../../state/timeouts.js";
 import type { Connection, Receiver } from "./connection.js";
 import { logRank, NO_LOGS, readerOfLog } from "./notifications.js";
-import { type CallContext, LegacyCall } from "./questions/legacy-call.js";
+import { type CallContext, LegacyCall, type Question } from "./questions/legacy-call.js";
 import { OpenQuestions } from "./questions/open-questions.js";
 import { Turns } from "./questions/turns.js";
 import { BRIEF_MS, type Session, type SessionContext } from "./session.js";
@@ -75,7 +76,7 @@ class LegacySession implements Session {
     if (method === "server/discover") return Promise.resolve(this.#discovered);
     if (LEGACY_ONLY_METHODS.has(method)) throw methodNotFound(method);
     // Not in the handshake: a legacy host cannot be asked for its roots until it has our answer to `initialize`.
-    if (this.#context.profile.listRoots && !this.#hasSettledRoots) {
+    if (this.#context.profile.capabilities.roots && !this.#hasSettledRoots) {
       this.#settlingRoots ??= this.#settleRoots().finally(() => (this.#hasSettledRoots = true));
       return unlessAborted(cancellationOf(call), this.#settlingRoots).then(() => this.handle(call));
     }
@@ -108,9 +109,24 @@ class LegacySession implements Session {
   #serve(call: Call): Promise<Result> {
     const isRetry = call.params.requestState !== undefined && ASKING_METHODS.has(call.method);
     if (isRetry) return this.#context.parking.resume(call);
-    const legacyCall = new LegacyCall(this.#context, call);
-    this.#questions.offerRootsQuestion(legacyCall);
-    return legacyCall.serve(call);
+    const { earlyRoots } = this.#questions;
+    const canAnswer = earlyRoots && ASKING_METHODS.has(call.method) && capabilitiesOf(call).roots;
+    return canAnswer ? this.#getRootsFirst(call, earlyRoots) : new LegacyCall(this.#context, call).serve(call);
+  }
+
+  /** The server would run the call with no roots, or with its old ones. Nothing has run yet, so no state is needed. */
+  async #getRootsFirst(call: Call, question: Question): Promise<Result> {
+    const answers = call.params.inputResponses;
+    if (!isObject(answers) || !isObject(answers.roots)) {
+      // A session that fails to answer must not be asked again with every call.
+      if (call.caller !== undefined) cancellationOf(call).onAbort(() => question.reply(cancelled()));
+      return { resultType: "input_required", inputRequests: { roots: question.request } };
+    }
+    question.reply(answers.roots);
+    this.#questions.rootsAnswered = Promise.resolve();
+    this.#hasSettledRoots = false;
+    this.#settlingRoots = undefined;
+    return this.handle(call);
   }
 
   /** A file server asks for roots as it starts, and refuses every path until it has taken them in. */

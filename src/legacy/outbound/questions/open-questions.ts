@@ -1,5 +1,4 @@
 // Whose question is it? One that names no call is given to a call only when no other caller could be meant.
-import { capabilitiesOf } from "../../../protocol/call.js";
 import { cancelled, ErrorCode, McpError, methodNotFound } from "../../../protocol/errors.js";
 import { idText, isRequestId, type RequestMessage } from "../../../protocol/messages.js";
 import { idleTimer, type Timer } from "../../../state/timeouts.js";
@@ -22,15 +21,15 @@ const CAPABILITY_OF = new Map<string, "elicitation" | "sampling" | "roots">([
 
 /** The requests of one legacy server that are not answered yet. */
 export class OpenQuestions {
-  /** Set once the server has asked for roots that need no caller. */
+  /** Set once the server has asked for roots outside a call, and an answer is on its way. */
   rootsAnswered: Promise<void> | undefined;
+  /** Servers ask for roots as they start, before any call. That question waits for a caller who has some. */
+  earlyRoots: Question | undefined;
   readonly #context: SessionContext & CallContext;
   /** By the server's id. */
   readonly #open = new Map<string, Question>();
   /** Those without an owner yet. Only calls that were running when a question came can have asked it. */
   readonly #unclear = new Map<Question, { candidates: Set<LegacyCall>; timer: Timer }>();
-  /** Servers ask for roots as they start, before any call. That question waits for a caller who has some. */
-  #earlyRoots: Question | undefined;
 
   constructor(context: SessionContext & CallContext) {
     this.#context = context;
@@ -50,6 +49,7 @@ export class OpenQuestions {
       reply: (outcome) => {
         if (this.#open.get(key) !== question) return;
         this.#open.delete(key);
+        this.#stopWaiting(question);
         void connection.answer(id, outcome)?.then((error) => error && question.owner?.loseAnswer(error));
       },
     };
@@ -76,13 +76,6 @@ export class OpenQuestions {
     this.#open.delete(key);
     this.#stopWaiting(question);
     question?.owner?.withdraw(question);
-  }
-
-  /** Puts a question for roots that is still waiting to this call, if its caller has some. */
-  offerRootsQuestion(to: LegacyCall): void {
-    if (!this.#earlyRoots || to.tool === undefined || !capabilitiesOf(to.call).roots) return;
-    to.ask(this.#earlyRoots);
-    this.#earlyRoots = undefined;
   }
 
   /** With no tool running, a question can only be one more from a parked call. */
@@ -112,13 +105,12 @@ export class OpenQuestions {
     if (newest) newest.ask(question);
     else if (question.request.method !== "roots/list") this.#refuse(question, cancelled(NO_OWNER));
     else {
-      this.#earlyRoots?.reply(cancelled(NO_OWNER));
-      this.#earlyRoots = question;
+      this.earlyRoots?.reply(cancelled(NO_OWNER));
+      this.earlyRoots = question;
     }
   }
 
   #refuse(question: Question, why: McpError): void {
-    this.#stopWaiting(question);
     this.#context.logger.warn({ method: question.request.method }, `A question was refused. ${why.message}`);
     question.reply(why);
   }
@@ -128,7 +120,7 @@ export class OpenQuestions {
     if (!question) return;
     clearTimeout(this.#unclear.get(question)?.timer);
     this.#unclear.delete(question);
-    if (question === this.#earlyRoots) this.#earlyRoots = undefined;
+    if (question === this.earlyRoots) this.earlyRoots = undefined;
   }
 
   async #answerRoots(question: Question): Promise<void> {
