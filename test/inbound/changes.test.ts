@@ -49,6 +49,8 @@ overMemoryAndRedis((share) => {
     newer.close();
     await expect.poll(() => server.resourceUpdated("test://b").then(() => updates(older))).toContain("test://b");
     expect([updates(newer), updates(older).includes("test://a")]).toEqual([["test://a"], false]);
+    const ids = [older, newer].flatMap(eventIds);
+    expect(ids).toEqual([...new Set(ids)]);
   });
 
   test("a resumed GET stream tells of all that may have changed meanwhile", async () => {

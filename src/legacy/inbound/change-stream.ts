@@ -68,7 +68,7 @@ export class ChangeStream extends GetStream {
     if (this.over.aborted || this.#newer?.size) return undefined;
     const send = (json: string) =>
       this.events.send(
-        `${this.#sent === 0 ? this.#priming() : ""}id: ${this.#name}.${++this.#sent}\n${messageEvent(json)}`,
+        `${this.#sent === 0 ? this.#priming() : ""}id: ${this.#name}.${this.#sent++}\n${messageEvent(json)}`,
       );
     this.#feed = new ChangeFeed(this.#session, this.visit.principal, { send });
     this.#starting = this.#feed.start(this.#session.subscriptions(), afterGap).catch(() => this.over.abort());
@@ -81,6 +81,6 @@ export class ChangeStream extends GetStream {
   }
 
   #priming(): string {
-    return primingEvent(`${this.#name}.0`, this.#session.profile.version);
+    return primingEvent(`${this.#name}.${this.#sent++}`, this.#session.profile.version);
   }
 }
