@@ -164,7 +164,7 @@ export function joinServers(connect: Connect, options: JoinOptions): Joined {
     async close() {
       isClosed = true;
       listens.endAll();
-      await Promise.all(upstreams.all().map((upstream) => upstream.close()));
+      await upstreams.close();
     },
   };
 }

@@ -61,12 +61,12 @@ export class Upstream {
     return this.#questions.has(questionKey(retry));
   }
 
-  /** Closes once its calls have ended, and its questions are answered or have expired. */
-  retire(onClosed: () => void): void {
+  /** It is idle once its calls have ended, and its questions are answered or have expired. */
+  retire(onIdle: () => void): void {
     this.availability.stop();
     this.#retiring = setInterval(() => {
       this.#questions.purgeStale();
-      if (this.#calls + this.#questions.size === 0) this.close().then(onClosed, onClosed);
+      if (this.#calls + this.#questions.size === 0) onIdle();
     }, RETIRE_CHECK_MS);
     this.#retiring.unref?.();
   }

@@ -6,19 +6,31 @@ import type { Upstream } from "./upstream.js";
 /** The destinations in use. A reload keeps those that are reached as before, with their children and sessions. */
 export function createUpstreams(open: (server: string, destination: Destination) => Upstream) {
   const retiring = new Set<Upstream>();
-  let current = new Map<string | Service, Upstream>();
+  const serviceIds = new WeakMap<Service, string>();
+  let current = new Map<string, Upstream>();
+  const all = () => [...current.values(), ...retiring];
 
-  function start(upstream: Upstream): void {
-    // A Service from code may be given again before its earlier use has closed it.
-    for (const earlier of retiring) {
-      if (earlier.service === upstream.service && retiring.delete(earlier)) earlier.abandon();
-    }
-    void upstream.availability.check();
+  function keyOf(server: string, { service, ...settings }: Destination): string {
+    if (service && !serviceIds.has(service)) serviceIds.set(service, crypto.randomUUID());
+    return JSON.stringify([server, service ? serviceIds.get(service) : Object.entries(settings).sort()]);
   }
 
   function retire(upstream: Upstream): void {
+    const forget = () => retiring.delete(upstream);
     retiring.add(upstream);
-    upstream.retire(() => retiring.delete(upstream));
+    upstream.retire(() => {
+      // A Service from code may have another name too, or have been given again. Its last use closes it.
+      const isInUse = all().some((other) => other !== upstream && other.service === upstream.service);
+      if (!isInUse) return void upstream.close().then(forget, forget);
+      upstream.abandon();
+      forget();
+    });
+  }
+
+  async function close(): Promise<void> {
+    for (const upstream of all()) upstream.abandon();
+    const oneForEachService = new Map(all().map((upstream) => [upstream.service, upstream]));
+    await Promise.all([...oneForEachService.values()].map((upstream) => upstream.close()));
   }
 
   /** What `build` reaches takes the place of what is in use. If it throws, nothing has changed. */
@@ -26,7 +38,7 @@ export function createUpstreams(open: (server: string, destination: Destination)
     const next: typeof current = new Map();
     const built = build((server) => ({
       upstreamFor(destination) {
-        const key = destination.service ?? JSON.stringify([server, Object.entries(destination).sort()]);
+        const key = keyOf(server, destination);
         const upstream = next.get(key) ?? current.get(key) ?? open(server, destination);
         next.set(key, upstream);
         return upstream;
@@ -34,10 +46,10 @@ export function createUpstreams(open: (server: string, destination: Destination)
       askerOf: (retry) => [...retiring].find((earlier) => earlier.server === server && earlier.hasAsked(retry)),
     }));
     for (const [key, upstream] of current) if (!next.has(key)) retire(upstream);
-    for (const [key, upstream] of next) if (!current.has(key)) start(upstream);
+    for (const [key, upstream] of next) if (!current.has(key)) void upstream.availability.check();
     current = next;
     return built;
   }
 
-  return { replace, all: () => [...current.values(), ...retiring] };
+  return { replace, all, close };
 }

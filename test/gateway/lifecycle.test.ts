@@ -164,6 +164,26 @@ test("a question that a replaced legacy server left open is answered there, and 
   await until(() => !isAlive(result.structuredContent.pid));
 });
 
+test("one Service under two names fails under each, and is closed once, by its last use", async () => {
+  const closed = [];
+  const failing = (label) => ({
+    handle: () => Promise.reject(new McpError(ErrorCode.Unavailable, "Out")),
+    close: async () => void closed.push(label),
+  });
+  const [both, other] = [failing("both"), failing("other")];
+  const { url, gateway, logger } = await gatewayOf({ a: both, b: both, other });
+  const failureOf = async (name) => (await rpc(url, "tools/call", { name: `${name}__who` })).error.message;
+  expect([await failureOf("a"), await failureOf("b")]).toEqual(['Server "a": Out', 'Server "b": Out']);
+  expect(logger.lines).toContainEqual(expect.objectContaining({ level: "warn", server: "b" }));
+
+  await gateway.reload({ mcpServers: { b: both, c: both } });
+  expect(await failureOf("c")).toBe('Server "c": Out');
+  await until(() => closed.length > 0);
+  expect(closed).toEqual(["other"]);
+  await gateway.close();
+  expect(closed).toEqual(["other", "both"]);
+});
+
 test.each([404, 401, 403])("a URL that answers %i is unhealthy, alone and in a gateway", async (status) => {
   for (const body of ["<html>", '{"jsonrpc":"2.0","error":{"code":-32600,"message":"No"}}']) {
     const server = createServer((_request, response) => response.writeHead(status).end(body));
