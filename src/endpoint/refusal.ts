@@ -26,7 +26,8 @@ export function statusOf({ code, status, fromPeer }: McpError): number {
   if (!fromPeer) return status ?? STATUS_BY_CODE.get(code) ?? 200;
   // An upstream's refusal of our credentials must never challenge our caller.
   if (status === 401 || status === 403 || code === ErrorCode.Forbidden) return 502;
-  if (status === 429 || status === 503) return status;
+  if (status === 429) return status;
+  // Our 503 says that the call did not run. An upstream's may come from a proxy that had passed it on.
   return STATUS_BY_CODE.get(code) ?? (status !== undefined && status >= 500 ? 502 : 200);
 }
 

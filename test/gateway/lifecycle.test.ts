@@ -184,6 +184,17 @@ test("one Service under two names fails under each, and is closed once, by its l
   expect(closed).toEqual(["other", "both"]);
 });
 
+test.each([
+  ["upstream connect error or disconnect", 502],
+  [JSON.stringify({ jsonrpc: "2.0", id: 1, error: { code: ErrorCode.Unavailable, message: "Draining" } }), 503],
+])("an upstream's 503 stays one only if it says that the call did not run: %s", async (body, status) => {
+  const proxy = createServer((_request, response) => response.writeHead(503).end(body)).listen(0, "127.0.0.1");
+  onTestFinished(() => proxy.close().closeAllConnections());
+  await once(proxy, "listening");
+  const { url } = await gatewayOf({ a: { url: `http://127.0.0.1:${proxy.address().port}/mcp`, protocol: "modern" } });
+  expect((await rpc(url, "prompts/get", { name: "a__greet" })).status).toBe(status);
+});
+
 test.each([404, 401, 403])("a URL that answers %i is unhealthy, alone and in a gateway", async (status) => {
   for (const body of ["<html>", '{"jsonrpc":"2.0","error":{"code":-32600,"message":"No"}}']) {
     const server = createServer((_request, response) => response.writeHead(status).end(body));

@@ -3,6 +3,7 @@ import { Redis } from "ioredis";
 import { connectRedis } from "mcp-millrace/redis";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { call, createFixture, HEADERS, initialize, next, post, request, session, textOf } from "../inbound/fixture.ts";
+import { legacyChild } from "../outbound/support.ts";
 import { modern, open, recordingLogger, rpc, send, served } from "../support/wire.ts";
 import { connected, freePort, hasRedis, SECRET, startRedis } from "./redis-server.ts";
 
@@ -110,6 +111,15 @@ describe.runIf(hasRedis())("Redis", () => {
     await next(stream, ({ params }) => params?.uri === "test://a");
     expect((await caller.post(request(4, "ping"))).status).toBe(200);
     expect(logger.lines.map(({ level }) => level)).toEqual(["warn", "info"]);
+  });
+
+  test("a tool that has begun and cannot be parked gets no 503, which would have it sent again", async () => {
+    const redis = await ownRedis();
+    const { url } = await served(legacyChild({ shared: await connected(redis.url), secret: SECRET }));
+    await redis.kill();
+    const asking = { name: "t", arguments: { tag: "a", asks: 1 } };
+    const { status, error } = await rpc(url, "tools/call", asking, { capabilities: { elicitation: {} } });
+    expect([status, error.message]).toEqual([502, expect.stringMatching(/cannot be reached.*outcome .* unknown/)]);
   });
 
   test("if it returns empty, callers are told to start new sessions", async () => {

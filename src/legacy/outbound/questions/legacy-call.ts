@@ -161,7 +161,7 @@ export class LegacyCall implements Receiver, TurnTaker, ParkedCall {
   /** Gives the waiting call what there is for it: questions first, and else the outcome. */
   #proceed(): void {
     if (!this.#waiter || this.#isParking) return;
-    if (this.#questions?.size) this.#park().catch(this.abort);
+    if (this.#questions?.size) this.#park().catch((error) => this.abort(notParked(error)));
     else if (this.#outcome) this.#deliver(this.#outcome);
   }
 
@@ -212,4 +212,9 @@ function toolOf({ method, params }: Call): string | undefined {
   if (typeof name !== "string") return method;
   // A joined string is copied and hashed anew for each call. Every other key has a slash, so this is like none.
   return method === "tools/call" && !name.includes("/") ? name : `${method} ${name}`;
+}
+
+/** The tool has begun, so this must not be a 503, which invites sending the call again. */
+function notParked(error: unknown): McpError {
+  return outcomeUnknown(`The server's question could not be passed on (${messageOf(error)})`, error);
 }
