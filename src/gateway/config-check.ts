@@ -40,7 +40,7 @@ export function checkConfig(given: unknown, settings: CheckSettings = {}): Check
     if (servers.has(slug)) fail([], `and ${quote(servers.get(slug)?.[0])} would both be served as ${quote(slug)}`);
 
     const ours = isService(entry) ? { service: entry } : ourKeysOf(entry, fail, warn);
-    const server = tidy(checkShape(mapStrings(ours, path, expand), fail));
+    const server = tidy(checkShape(mapStrings(ours, path, expand, failAt), fail));
     checkDestinations(server, fail);
     const mergedName = new RegExp(`"(${slug}__|millrace://${slug}/)`);
     for (const key of POLICY_KEYS.filter((key) => mergedName.test(jsonOf(server[key] ?? "")))) {
@@ -55,18 +55,29 @@ function isService(value: { handle?: unknown }): boolean {
   return typeof value.handle === "function";
 }
 
-function mapStrings(value: unknown, path: Path, change: (text: string, path: Path) => string): unknown {
+/** Keys too, since the patterns of `scopes` are keys. */
+function mapStrings(value: unknown, path: Path, change: (text: string, path: Path) => string, fail: Fail): unknown {
   if (typeof value === "string") return change(value, path);
-  if (Array.isArray(value)) return value.map((member, at) => mapStrings(member, [...path, at], change));
+  if (Array.isArray(value)) return value.map((member, at) => mapStrings(member, [...path, at], change, fail));
   if (!isObject(value) || isService(value)) return value;
-  return Object.fromEntries(Object.entries(value).map(([k, member]) => [k, mapStrings(member, [...path, k], change)]));
+  const changed = new Map<string, unknown>();
+  for (const [written, member] of Object.entries(value)) {
+    const at = [...path, written];
+    const key = change(written, at);
+    if (changed.has(key)) fail(at, "is there twice once its variables are filled in, so one would be ignored");
+    changed.set(key, mapStrings(member, at, change, fail));
+  }
+  return Object.fromEntries(changed);
 }
 
 /** Gives the forms that hosts tolerate the one form that the types promise. */
 function tidy({ disabled: _isFalse, ...server }: ServerConfig): ServerConfig {
   for (const { args, env, headers, signIn } of [server, ...(server.routes ?? [])] as Destination[]) {
     for (const values of [args, env, headers] as (JsonObject | undefined)[]) {
-      for (const key in values) if (values[key] !== undefined) values[key] = String(values[key]);
+      for (const key in values) {
+        if (values[key] == null) delete values[key];
+        else values[key] = String(values[key]);
+      }
     }
     if (typeof signIn === "object" && (signIn.clientSecret || signIn.privateKey)) signIn.grant ??= "client-credentials";
   }

@@ -46,20 +46,28 @@ test("a host's file gives the same as a clean one", async () => {
   });
   const hosts = `\ufeff{ /* mine */ "inputs": [], "version": "0.2.0", "//": "one", "//": "two",
     "servers": {
-      "a": { "type": "stdio", "command": "x", "args": ["--port", 80,], "env": { "DEBUG": true }, "tools": ["*"],
+      "a": { "type": "stdio", "command": "x", "args": ["--port", 80,], "env": { "DEBUG": true, "API_KEY": null }, "tools": ["*"],
         "autoApprove": [], "source": "custom", "timeout": 60, "disabled": false, "cwd": null },
       "b": { "type": "streamable-http", "url": "http://b.example/mcp", "auth": { "CLIENT_ID": "\${UNSET}" } }, // b
       "c d": { "type": "http", "serverUrl": "http://c.example/mcp" },
       "off": { "disabled": true, "url": "\${UNSET}" },
     },
   }`;
-  expect(await read(hosts.replaceAll("\n", "\r\n"))).toEqual(clean);
+  const config = await read(hosts.replaceAll("\n", "\r\n"));
+  expect(config).toEqual(clean);
+  expect(Object.keys(config.mcpServers.a.env)).toEqual(["DEBUG"]);
 });
 
 test("variables have defaults, an editor's forms and an escape", async () => {
   const args = ["${env:SQL_TOKEN}", "${UNSET:-a}", "${EMPTY:-b}", "${EMPTY}", "$${HOME}", "$1", "${workspaceFolder}"];
   const { mcpServers } = await read({ mcpServers: { a: { command: "x", args } } });
   expect(mcpServers.a.args).toEqual(["s3cret", "a", "b", "", "${HOME}", "$1", folder]);
+});
+
+test("a variable in a pattern of scopes is filled in, so that the rule holds", async () => {
+  const resources = { scopes: { "file://${workspaceFolder}/private/*": ["admin"] } };
+  const { mcpServers } = await read({ mcpServers: { a: { command: "x", resources } } });
+  expect(mcpServers.a.resources.scopes).toEqual({ [`file://${folder}/private/*`]: ["admin"] });
 });
 
 test("another program's list of disabled tools is not ignored in silence", async () => {
@@ -90,6 +98,8 @@ test.each([
   ['"cwd": "C:\\Users"', "a backslash is written"],
   ['"args": ["${UNSET}"]', 'mcpServers.a.args.0 needs the environment variable "UNSET", which is not set'],
   ['"tools": { "deny": ["${EMPTY}"] }', "tools.deny.0 must not be empty"],
+  ['"tools": { "scopes": { "${UNSET}*": ["x"] } }', 'needs the environment variable "UNSET"'],
+  ['"tools": { "scopes": { "a": ["x"], "a${EMPTY}": [] } }', "is there twice once its variables are filled in"],
   ['"args": ["${constructor}"]', "is not set"],
   ['"tools": { "dney": ["x"] }', "mcpServers.a.tools.dney is not a known key; the keys here are allow, deny, scopes"],
   ['"tools": { "deny": "x" }', "mcpServers.a.tools.deny must be of type array"],
