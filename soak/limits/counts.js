@@ -49,6 +49,16 @@ async function maxSubscriptions(stage) {
   return `10,000 hold ${megabytes(cost)}`;
 }
 
+async function maxUpstreamStreams(stage) {
+  const { url } = await stage.host();
+  const host = await stage.host({ upstream: { url }, options: { maxUpstreamStreams: LOWERED } });
+  const replies = await openStreams(FAR_ABOVE, (index) => openStream(host.url, listenTo([note(index)])));
+  assert.equal(replies.filter(({ text }) => text.includes("acknowledged")).length, LOWERED);
+  for (const reply of replies) if (!reply.text.includes("acknowledged")) assertRefused(reply, "maxUpstreamStreams");
+  assertServed(await host.send(toolCall("echo")));
+  closeStreams(replies);
+}
+
 async function maxSessions(stage) {
   const host = await stage.host({ options: { maxSessions: LOWERED } });
   const replies = await times(FAR_ABOVE, () => host.send(initialize()));
@@ -147,6 +157,7 @@ async function stalledListener(stage) {
 export const COUNT_CASES = {
   maxListeners,
   maxSubscriptions,
+  maxUpstreamStreams,
   maxSessions,
   maxProfileBytes,
   maxBatchSize,

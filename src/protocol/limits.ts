@@ -10,6 +10,7 @@ export const DEFAULT_LIMITS = {
   maxQueuedBytes: MiB,
   maxListeners: 50_000,
   maxSubscriptions: 10_000,
+  maxUpstreamStreams: 10_000,
   maxSessions: 100_000,
   sessionIdleMs: 30 * MINUTE,
   maxProfileBytes: 64 * 1024,

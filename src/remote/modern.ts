@@ -1,8 +1,9 @@
 import { cancellationOf, metaOf } from "../protocol/call.js";
-import { ErrorCode, hasCode, messageOf } from "../protocol/errors.js";
+import { ErrorCode, hasCode, messageOf, unavailable } from "../protocol/errors.js";
 import { encodeHeaderValue, nameOf } from "../protocol/header-values.js";
 import { isObject, type JsonObject } from "../protocol/json.js";
 import { resolveLimits } from "../protocol/limits.js";
+import { LISTEN } from "../protocol/listen.js";
 import { defaultLogger, type Logger } from "../protocol/logger.js";
 import { notificationText } from "../protocol/messages.js";
 import { findMirrors, PARAM_PREFIX } from "../protocol/mirrors.js";
@@ -18,6 +19,8 @@ import { deliver, type ReplyOptions } from "./replies.js";
 export interface ModernRemoteOptions extends ReplyOptions {
   /** Gets warnings. By default they go to stderr as JSON lines. */
   logger?: Logger;
+  /** The most listen streams to a 2026-07-28 server, each of which is a connection. Default 10,000. */
+  maxUpstreamStreams?: number;
 }
 
 /** Nobody waits for a notification, so these bound what a stalled server can make us hold. */
@@ -28,9 +31,25 @@ const NOTIFICATION_TIMEOUT_MS = 10_000;
 export function createModernRemote({ url, send, close }: HttpClient, options: ModernRemoteOptions): Service {
   const { logger = defaultLogger } = options;
   const limits = resolveLimits(options);
-  const handle = (call: Call) => post(call, true);
+  const handle = (call: Call) => (call.method === LISTEN ? listen(call) : post(call, true));
   let lastId = 0;
   let pendingNotifications = 0;
+  let streams = 0;
+  let hasWarned = false;
+
+  /** One legacy caller can ask for thousands, and must not use up the ports that calls need. */
+  async function listen(call: Call): Promise<Result> {
+    if (streams >= limits.maxUpstreamStreams) {
+      const message = `${streams} listen streams to the server are already open (option maxUpstreamStreams)`;
+      // A legacy caller's subscription waits for room, so only the log can say why it is silent.
+      if (!hasWarned) logger.warn({}, message);
+      hasWarned = true;
+      throw unavailable(message);
+    }
+    streams++;
+    hasWarned = false;
+    return post(call, true).finally(() => streams--);
+  }
 
   async function post(call: Call, mayRetry: boolean): Promise<Result> {
     const { method } = call;

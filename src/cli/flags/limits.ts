@@ -12,6 +12,7 @@ const BRIDGE_LIMITS = [
   whole("--max-parked-calls <n>", "calls that wait for an answer (1000)"),
   whole("--state-ttl-ms <n>", "how long each may wait (15 min)"),
   whole("--max-subscriptions <n>", "resources that one listener watches (10000)"),
+  whole("--max-upstream-streams <n>", "listen streams to one server at a URL (10000)"),
   whole("--max-batch-size <n>", "messages in one batch of revision 2025-03-26 (1000)"),
   whole("--max-profile-bytes <n>", "what a legacy caller says of itself (64 KiB)"),
   whole("--max-list-pages <n>", "pages of one list (10000)"),
