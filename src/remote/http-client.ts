@@ -59,7 +59,7 @@ export function createHttpClient(address: string | URL, options: HttpClientOptio
   const authorized = options.auth?.authorize(send, {
     url,
     sendPlain,
-    waitForPerson: (_request, work) => waits.time(work),
+    waitForPerson: (work) => waits.time(work),
   });
   return { url, send: authorized ?? send, sendPlain, personWaitMs: waits.elapsedMs, close: sender.close };
 }

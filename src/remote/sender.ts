@@ -58,7 +58,7 @@ export interface CredentialsContext {
   /** For the authorization server: the same proxy and TLS settings, but no headers, cookies or redirects. */
   readonly sendPlain: Send;
   /** Runs work that waits for a person, during which the timeouts of calls to this server stand still. */
-  waitForPerson<T>(request: HttpRequest, work: () => Promise<T>): Promise<T>;
+  waitForPerson<T>(work: () => Promise<T>): Promise<T>;
 }
 
 /** A request that provably never left. Messages name the origin only, since a path or a query may hold a secret. */

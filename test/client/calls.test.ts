@@ -109,7 +109,7 @@ describe("timeouts", () => {
 test("time spent signing in is free", async () => {
   let signedIn;
   const authorize = (next, context) => async (request) => {
-    signedIn ??= context.waitForPerson(request, () => sleep(2500));
+    signedIn ??= context.waitForPerson(() => sleep(2500));
     await signedIn;
     return next(request);
   };

@@ -112,7 +112,7 @@ export async function createAuthorizedSend(
       if (renewals === MAX_RENEWALS || (isFutile && !isOutdated)) throw refused(response, challenge, signIn);
 
       const work = () => renew(request, { challenge, signIn, lacksScopes, hasRefreshed: wasJust("refreshed") });
-      await (mayAskPerson ? context.waitForPerson(request, work) : work());
+      await (mayAskPerson ? context.waitForPerson(work) : work());
     }
   };
 }
