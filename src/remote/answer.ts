@@ -6,7 +6,7 @@ import type { Call } from "../protocol/service.js";
 import type { Result } from "../protocol/types.js";
 import { readEvents } from "./events.js";
 import { notifyCaller } from "./hop.js";
-import { badReply, httpError, mediaType, type ReplyOptions, readText, SSE, unreadable } from "./replies.js";
+import { badReply, httpError, mediaType, notMcp, type ReplyOptions, readText, SSE, unreadable } from "./replies.js";
 import { type HttpResponse, outcomeUnknown } from "./sender.js";
 
 type Limits = Required<ReplyOptions>;
@@ -18,9 +18,7 @@ export async function readAnswer(response: HttpResponse, id: number, call: Call,
   if (type === SSE) return readStream(response, id, call, limits);
   const text = await readText(response, limits.maxMessageBytes);
   if (text === "") throw badReply(`answered HTTP ${status} with no body`, status);
-  if (type !== "application/json" && !text.startsWith("{")) {
-    throw badReply(`answered HTTP ${status} with ${quote(type)} instead of MCP: check the URL`, status);
-  }
+  if (type !== "application/json" && !text.startsWith("{")) throw notMcp(response);
   return resultOf(parseMessage(text, limits), id);
 }
 

@@ -40,6 +40,11 @@ export function badReply(problem: string, status?: number): McpError {
   return new McpError(ErrorCode.BadReply, `The server ${problem}`, { status, fromPeer: status !== undefined });
 }
 
+export function notMcp(response: HttpResponse): McpError {
+  const { status } = response;
+  return badReply(`answered HTTP ${status} with ${quote(mediaType(response))} instead of MCP: check the URL`, status);
+}
+
 /** The fault is the server's, whereas the parser's own error would blame our caller. */
 export function unreadable(error: unknown): McpError {
   return badReply(`sent a reply that cannot be read. ${messageOf(error)}`);

@@ -105,6 +105,11 @@ test("a URL where nothing speaks MCP fails with the status, and is unhealthy", a
   expect(await service.healthy()).toBe(false);
 });
 
+test("a URL that leads to a page says so, after every generation was tried", async () => {
+  const page = await httpServer(({ res }) => res.writeHead(200, { "content-type": "text/html" }).end("<html>"));
+  await expect(call(remoteOf(page), "tools/list")).rejects.toThrow('"text/html" instead of MCP: check the URL');
+});
+
 /** Gives the tools of a server that leaves its probe unanswered until `initialize` has been tried. */
 async function listAfterSilence(server) {
   vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] });

@@ -5,7 +5,16 @@ import { messageOf } from "../../../protocol/errors.js";
 import { InFlight } from "../../../protocol/in-flight.js";
 import { readEvents } from "../../../remote/events.js";
 import type { HttpClient } from "../../../remote/http-client.js";
-import { badReply, deliver, httpError, mediaType, POST_HEADERS, readText, SSE } from "../../../remote/replies.js";
+import {
+  badReply,
+  deliver,
+  httpError,
+  mediaType,
+  notMcp,
+  POST_HEADERS,
+  readText,
+  SSE,
+} from "../../../remote/replies.js";
 import { type HttpRequest, type HttpResponse, outcomeUnknown } from "../../../remote/sender.js";
 import { delay } from "../../../state/delay.js";
 import { atMost, backOffMs } from "../../../state/timeouts.js";
@@ -105,6 +114,7 @@ export class StreamableTransport implements Transport {
       if (mediaType(response) === SSE) return await this.#follow(response, stream);
       const text = await readText(response, this.#context.limits.maxMessageBytes);
       if (/^\s*[{[]/.test(text)) void connection.receive(text, id);
+      else if (status === 200 && text) throw notMcp(response);
       if (connection.receiverOf(id)) throw badReply(`answered HTTP ${status} with no response`, status);
     } catch (error) {
       if (!this.#noteLoss(error, id)) connection.fail(id, error);
