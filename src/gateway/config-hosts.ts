@@ -8,6 +8,9 @@ const RULE_KEYS = ["allow", "deny"];
 /** Keys of other programs that matter, and the key of ours that does the same. */
 const COUNTERPARTS = new Map([
   ["includeTools", "tools.allow"],
+  ["allowedTools", "tools.allow"],
+  ["enabledTools", "tools.allow"],
+  ["blockedTools", "tools.deny"],
   ["excludeTools", "tools.deny"],
   ["disabledTools", "tools.deny"],
   ["envFile", "env"],
@@ -22,10 +25,11 @@ export function entriesOf(given: unknown, fail: Fail): { name: string; path: Pat
   if (typeof given.version === "number" && given.version !== 1) {
     fail(["version"], `is ${given.version}, but this release of Millrace reads version 1`);
   }
-  for (const key of POLICY_KEYS) {
-    const value = given[key];
+  for (const [key, value] of Object.entries(given)) {
+    const meant = POLICY_KEYS.find((known) => known.toLowerCase() === key.toLowerCase());
     const isOurs = isObject(value) && [...RULE_KEYS, "scopes"].some((rule) => rule in value);
-    if (isOurs || (value && ["rateLimit", "routes", "scopes"].includes(key))) fail([key], "belongs inside a server");
+    if (meant && (isOurs || (value && ["rateLimit", "routes", "scopes"].includes(meant))))
+      fail([key], "belongs inside a server");
   }
   const sections = SECTIONS.flatMap((path) => {
     const section = path.reduce<unknown>((value, key) => (isObject(value) ? value[key] : undefined), given);
@@ -46,7 +50,8 @@ export function ourKeysOf(entry: JsonObject, fail: Fail, warn: (path: Path, prob
       ours[key] = value;
       continue;
     }
-    if (RULE_KEYS.includes(key)) fail([key], "belongs inside tools, prompts or resources");
+    if (RULE_KEYS.includes(key.toLowerCase())) fail([key], "belongs inside tools, prompts or resources");
+    if (key === "enabled" && value !== true) fail([key], "must be true or false, without quotes");
     const meant = [...POLICY_KEYS, "isolate", "signIn", "disabled"].find((known) => isSlipOf(key, known));
     if (meant) fail([key], `is not a known key; did you mean ${meant}?`);
     const counterpart = COUNTERPARTS.get(key);

@@ -70,10 +70,22 @@ test("a variable in a pattern of scopes is filled in, so that the rule holds", a
   expect(mcpServers.a.resources.scopes).toEqual({ [`file://${folder}/private/*`]: ["admin"] });
 });
 
-test("another program's list of disabled tools is not ignored in silence", async () => {
+test.each([
+  ["disabledTools", "tools.deny"],
+  ["blockedTools", "tools.deny"],
+  ["allowedTools", "tools.allow"],
+])("another program's %s is not ignored in silence", async (key, ours) => {
   const logger = recordingLogger();
-  await read({ mcpServers: { a: { command: "x", disabledTools: ["y"], excludeTools: [] } } }, { logger });
-  expect(logger.lines).toMatchObject([{ level: "warn", message: expect.stringMatching(/disabledTools.*tools.deny/) }]);
+  await read({ mcpServers: { a: { command: "x", [key]: ["y"], excludeTools: [] } } }, { logger });
+  expect(logger.lines).toMatchObject([{ level: "warn", message: expect.stringMatching(`${key}.*${ours}`) }]);
+});
+
+test.each([
+  [{ mcpServers: { a: { command: "x", Deny: ["y"] } } }, "Deny belongs inside tools"],
+  [{ mcpServers: { a: { command: "x", enabled: "false" } } }, "enabled must be true or false"],
+  [{ mcpServers: { a: { command: "x" } }, ratelimit: { requests: 1 } }, "ratelimit belongs inside a server"],
+])("a restriction that would have no effect is refused: %j", async (config, problem) => {
+  await expect(read(config)).rejects.toThrow(problem);
 });
 
 test("a rule with a merged name, which would match nothing, is reported", async () => {
