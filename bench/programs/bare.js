@@ -33,7 +33,9 @@ const toolResult = (id, text) =>
 
 function sendJson(response, json, status = 200) {
   response.writeHead(status, { "content-type": "application/json", "content-length": Buffer.byteLength(json) });
-  response.end(json);
+  if (!settings.batches) return void response.end(json);
+  response.write(json);
+  process.nextTick(() => response.end());
 }
 
 function sendProgress(response, id, params) {
@@ -93,7 +95,7 @@ function onRequest(request, response) {
   });
 }
 
-/** Millrace serves the requests of one turn together. This shows what bare gains from doing the same. */
+/** Millrace serves the requests of one turn together, and then sends their replies. This shows what bare gains from doing the same. */
 const batch = [];
 
 function answerBatch() {

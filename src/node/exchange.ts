@@ -61,7 +61,11 @@ export class NodeExchange implements Exchange {
     else if (this.#leftUnread) {
       response.writeHead(status, { ...head, connection: "close" }).write(body);
       setTimeout(() => response.end(), LINGER_MS).unref();
-    } else response.writeHead(status, head).end(body);
+    } else if (body) {
+      // `end(body)` would call the system at once. This way the replies of a turn leave after all its handlers.
+      response.writeHead(status, head).write(body);
+      process.nextTick(() => response.end());
+    } else response.writeHead(status, head).end();
   }
 
   open(headers: ReplyHeaders): void {
