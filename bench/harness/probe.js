@@ -12,6 +12,16 @@ export const commands = {
     return process.memoryUsage().heapUsed;
   },
 
+  /**
+   * Full collections between a process's first requests leave Node 20's `process.nextTick` several times slower for
+   * good. Some contenders would meet them and some not, so all do, like a server that has stood idle.
+   */
+  async age() {
+    for (let tick = 0; tick < 100; tick++) await new Promise(process.nextTick);
+    await new Promise(setImmediate);
+    for (let count = 0; count < 4; count++) globalThis.gc();
+  },
+
   async startProfile() {
     profiler = new Session();
     profiler.connect();

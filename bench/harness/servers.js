@@ -23,19 +23,19 @@ export const tmcp = nodeProgram("tmcp.js");
 export const byteProxy = nodeProgram("byte-proxy.js");
 
 /** Neither Go nor Python compiles as it runs. */
-const SHORT_WARM_UP = { warmUpRequests: 500 };
+const NOT_NODE = { warmUpRequests: 500, isNode: false };
 
 export async function goSdk(stage) {
   const binary = inBench("build/go-sdk");
   await run("go", ["build", "-buildvcs=false", "-o", binary, program("go-sdk.go")], { cwd: inInterop("go") });
   // With a heap this small, the default would have it collect all the time.
   const env = { GOMAXPROCS: "1", GOGC: "800" };
-  return { ...(await startServer(stage, (port) => [binary, port], env)), ...SHORT_WARM_UP };
+  return { ...(await startServer(stage, (port) => [binary, port], env)), ...NOT_NODE };
 }
 
 export async function pythonSdk(stage) {
   const python = await installPython(program("python-requirements.txt"), inBench("build/python"));
-  return { ...(await startServer(stage, (port) => [python, program("python-sdk.py"), port])), ...SHORT_WARM_UP };
+  return { ...(await startServer(stage, (port) => [python, program("python-sdk.py"), port])), ...NOT_NODE };
 }
 
 /** Bare servers on the load's core, for something else to call. Returns their URLs. */

@@ -12,7 +12,7 @@ const WARM_UP_BYTES = 300e6;
 let bodies = 0;
 
 /**
- * `start(stage)` gives `{ url, process, warmUpRequests? }`. `work` is one of wire.js, or a function from the server to one.
+ * `start(stage)` gives `{ url, process, warmUpRequests?, isNode? }`. `work` is one of wire.js, or a function from the server to one.
  * `figures` may add to each round's.
  */
 export function underLoad(start, work, { connections = 32, figures } = {}) {
@@ -44,7 +44,10 @@ export function underLoad(start, work, { connections = 32, figures } = {}) {
       process: server.process,
       reply: messages,
 
-      warmUp: (maxSeconds) => warmUp(checkedLoad, maxSeconds, server.warmUpRequests ?? WARM_UP_BYTES / body.length),
+      async warmUp(maxSeconds) {
+        if (server.isNode !== false) await server.process.ask("age");
+        await warmUp(checkedLoad, maxSeconds, server.warmUpRequests ?? WARM_UP_BYTES / body.length);
+      },
 
       async sample(seconds) {
         const { requests, bytes, ...sample } = await timed(server.process, () => load(seconds, false));
