@@ -1,7 +1,7 @@
 // Whether a server is worth waiting for. Calls are always tried; it is the merged lists that go on without it.
 import { ownCall } from "../protocol/call.js";
 import { Cancellation } from "../protocol/cancellation.js";
-import { ErrorCode, McpError, messageOf } from "../protocol/errors.js";
+import { ErrorCode, hasCode, McpError, messageOf } from "../protocol/errors.js";
 import type { Logger } from "../protocol/logger.js";
 import { type Call, type Principal, principalKey, runCall, type Service } from "../protocol/service.js";
 import { isFault } from "../remote/health.js";
@@ -140,5 +140,5 @@ export class Availability {
 }
 
 export function isTimeout(error: unknown): boolean {
-  return error instanceof McpError && error.code === ErrorCode.Timeout;
+  return hasCode(error, ErrorCode.Timeout);
 }

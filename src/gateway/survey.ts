@@ -1,7 +1,7 @@
 // Asking every server for one merged call. One that fails or is slow is left out, and holds up nothing.
 import { cancellationOf, deriveCall } from "../protocol/call.js";
 import type { Cancellation } from "../protocol/cancellation.js";
-import { ErrorCode, McpError, messageOf } from "../protocol/errors.js";
+import { ErrorCode, hasCode, McpError, messageOf } from "../protocol/errors.js";
 import type { JsonObject } from "../protocol/json.js";
 import { collectPages, type ListMethod, PAGED_LISTS } from "../protocol/pages.js";
 import type { Call } from "../protocol/service.js";
@@ -45,7 +45,7 @@ export async function survey<Share>(
       if (access.admits(call) && !availability.isOut(call))
         return [await availability.inTime(read, cancellationOf(call))];
     } catch (error) {
-      if (error instanceof McpError && error.code === ErrorCode.MethodNotFound) return [];
+      if (hasCode(error, ErrorCode.MethodNotFound)) return [];
       if (isCallersDoing(error, call)) throw error;
       reportFailure(member, call, error);
     }

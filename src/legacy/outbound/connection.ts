@@ -1,5 +1,5 @@
 import type { Cancellation } from "../../protocol/cancellation.js";
-import { ErrorCode, McpError, methodNotFound, unavailable } from "../../protocol/errors.js";
+import { ErrorCode, hasCode, McpError, methodNotFound, unavailable } from "../../protocol/errors.js";
 import { InFlight } from "../../protocol/in-flight.js";
 import { type JsonObject, parseJson } from "../../protocol/json.js";
 import type { JsonLimits } from "../../protocol/limits.js";
@@ -85,7 +85,7 @@ export class Connection {
     try {
       return await unlessAborted(cancellation, handshake);
     } catch (error) {
-      const isBroken = error instanceof McpError && error.code === ErrorCode.OutcomeUnknown;
+      const isBroken = hasCode(error, ErrorCode.OutcomeUnknown);
       const failure = isBroken ? (this.fault ?? unavailable(error.message)) : error;
       await this.close();
       throw failure;

@@ -1,5 +1,5 @@
 import { cancellationOf, capabilitiesOf } from "../../../protocol/call.js";
-import { cancelled, ErrorCode, McpError, messageOf } from "../../../protocol/errors.js";
+import { cancelled, ErrorCode, hasCode, McpError, messageOf } from "../../../protocol/errors.js";
 import { ASKING_METHODS, capabilitiesFor, requireCapabilities } from "../../../protocol/input.js";
 import { isObject } from "../../../protocol/json.js";
 import type { Call } from "../../../protocol/service.js";
@@ -142,7 +142,7 @@ export class LegacyCall implements Receiver, TurnTaker, ParkedCall {
 
   /** The server would wait for the answer for ever. One that is only slow to acknowledge it may well have it. */
   loseAnswer(error: unknown): void {
-    const isSlow = error instanceof McpError && error.code === ErrorCode.Timeout;
+    const isSlow = hasCode(error, ErrorCode.Timeout);
     if (isSlow || this.#outcome || this.isCancelled || this.#id === undefined) return;
     this.#context.connection.cancel(this.#id);
     const failure = outcomeUnknown(`The server did not take the answer to its question (${messageOf(error)})`);
