@@ -6,6 +6,8 @@ import { afterThisTurn } from "../protocol/turns.js";
 
 /** How long a refused upload stays connected. Closing on unread bytes resets the socket, and the reply with it. */
 const LINGER_MS = 1000;
+/** Node would measure a text this long once more, and copy it to join it to the head, so it gets the bytes. */
+const LONG_TEXT = 65_536;
 
 interface Upload {
   readonly chunks: Buffer[];
@@ -54,8 +56,9 @@ export class NodeExchange implements Exchange {
     if (!this.#response.headersSent) this.#response.setHeader(name, value);
   }
 
-  send(status: number, headers: ReplyHeaders, body = ""): void {
+  send(status: number, headers: ReplyHeaders, text = ""): void {
     const response = this.#response;
+    const body = text.length < LONG_TEXT ? text : Buffer.from(text);
     const head = status === 204 ? headers : { "content-length": Buffer.byteLength(body), ...headers };
     if (response.headersSent) response.destroy();
     else if (this.#leftUnread) {
