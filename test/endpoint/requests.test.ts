@@ -17,6 +17,11 @@ describe.each(ADAPTERS)("requests through %s", (_, served) => {
     expect(reply.result._meta["io.modelcontextprotocol/serverInfo"]).toEqual({ name: "fixture", version: "1.0.0" });
   });
 
+  test("a long reply of multi-byte text arrives whole", async () => {
+    const text = "é€😀".repeat(50_000);
+    expect((await echo(await start(), text)).result.content).toEqual([{ type: "text", text }]);
+  });
+
   test("the reply takes a form that the caller accepts", async () => {
     const url = await start();
     const typeFor = async (accept, params) =>
